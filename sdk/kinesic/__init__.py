@@ -1,0 +1,1 @@
+"""Kinesic: speech in, gestures out."""

@@ -1,0 +1,1 @@
+"""The gesture daemon, and the same engine inside your own process."""

@@ -1,0 +1,1 @@
+"""Speech as the models read it: prosody from audio, and words with times."""

@@ -1,0 +1,1 @@
+"""Pairing, training and export: everything that makes a pack."""
