@@ -24,7 +24,7 @@ PRIOR = np.array([0.0, -42.0, 0.3 * np.log2(160), 0.3])
 """What is assumed of a speaker before their first sample: noise floor (dB), peak (dB), pitch sum and its weight."""
 
 _WINDOW_S = 0.05
-_PITCHES_HZ = np.geomspace(65, 500, 108)
+_PITCHES_HZ = np.geomspace(65, 420, 100)
 _FLOOR_RISE_DB = 6 / FPS
 _PEAK_FALL_DB = 2.5 / FPS
 _PITCH_MEMORY_FRAMES = 8 * FPS
@@ -92,7 +92,7 @@ def analyse(windows: Floats, speakers: Floats, sample_rate: int) -> tuple[Floats
     periodicity = correlation[..., :-1] / (correlation[..., -1:] + 1e-12)
     # Twice a period correlates as well as the period does, so higher pitches get a head start.
     octaves = np.log2(_PITCHES_HZ)
-    octave = octaves[(periodicity + 0.06 * octaves).argmax(-1)]
+    octave = octaves[(periodicity + 0.04 * octaves).argmax(-1)]
     return _normalise(level_db, _ramp(periodicity.max(-1), 0.45, 0.7), octave, speakers)
 
 

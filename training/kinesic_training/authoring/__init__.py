@@ -1,0 +1,1 @@
+"""Motion that is written rather than captured: hand shapes, key poses, talk phrases and named gestures."""
