@@ -1,0 +1,180 @@
+"""Reading BVH onto the humanoid, and writing it on the humanoid or on an avatar's own skeleton."""
+
+import io
+import re
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from kinesic import quat
+from kinesic.arrays import Floats
+from kinesic.clip import Clip
+from kinesic.errors import InputError
+from kinesic.formats import reading
+from kinesic.humanoid import FPS, INDEX
+from kinesic.rig.mapping import BoneMap, map_bones
+from kinesic.rig.retarget import Retargeter
+from kinesic.rig.skeleton import Skeleton, humanoid_skeleton, to_matrix
+from kinesic.rig.takes import import_take
+
+MAX_JOINTS = 2000
+
+
+@dataclass(frozen=True)
+class Take:
+    """A BVH file as it is written. End sites are nameless nodes."""
+
+    skeleton: Skeleton
+    rotations: Floats
+    """Local, (T, N, 4)."""
+    translations: Floats
+    """Local, (T, N, 3)."""
+    frame_s: float
+
+
+def read_bvh(path: str | PathLike[str], bone_map: BoneMap | None = None) -> Clip:
+    """Import a take of any rest pose, axes, unit, rotation order and frame rate. The root's travel is dropped."""
+    with reading(Path(path)) as data:
+        take = parse(data)
+        # Where joints have position channels, those and not the offsets give the bones their lengths.
+        usual = np.median(take.translations[:: len(take.translations) // 64 + 1], axis=0)
+        offsets = np.where(usual.any(axis=-1, keepdims=True), usual, take.skeleton.translations)
+        skeleton = replace(take.skeleton, translations=offsets)
+        return import_take(skeleton, map_bones(skeleton, bone_map), take.rotations, take.frame_s)
+
+
+def parse(data: bytes) -> Take:
+    text = data.decode("utf-8-sig", errors="replace")
+    motion = re.search(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", text, re.IGNORECASE)
+    if not motion:
+        raise InputError("it is not BVH in ASCII or UTF-8: found no MOTION section with Frames and Frame Time")
+    skeleton, channels = _parse_hierarchy(text[: motion.start()])
+    frames, frame_s = int(motion[1]), float(_numbers(motion[2])[0])
+    if not frames or not 1e-4 <= frame_s <= 10:
+        raise InputError(f"it has {frames} frames, {frame_s:g} s apart")
+    values = _numbers(text[motion.end() :])
+    # Exporters are often one out in their count of frames.
+    if not channels or not values.size or values.size % len(channels) or values.size // len(channels) < frames - 1:
+        raise InputError(f"it promises {frames} frames of {len(channels)} numbers, but holds {values.size} numbers")
+    values = values.reshape(-1, len(channels))
+
+    rotations = np.tile(skeleton.rotations, (len(values), 1, 1))
+    translations = np.tile(skeleton.translations, (len(values), 1, 1))
+    for (node, kind, axis), column in zip(channels, values.T, strict=True):
+        if kind == "rotation":
+            turn = quat.from_rotvec(np.radians(column)[:, None] * np.eye(3)[axis])
+            rotations[:, node] = quat.multiply(rotations[:, node], turn)
+        elif kind == "position":
+            translations[:, node, axis] = column
+    return Take(skeleton, rotations, translations, frame_s)
+
+
+def _numbers(text: str) -> Floats:
+    try:
+        # BVH has no use for commas, so they are decimal marks from an exporter that followed its locale.
+        values = np.array(text.replace(",", ".").split(), float)
+    except ValueError as error:
+        raise InputError(f"expected a number: {str(error)[:100]}") from error
+    if not np.isfinite(values).all():
+        raise InputError("it holds numbers that are not finite")
+    return values
+
+
+def _parse_hierarchy(text: str) -> tuple[Skeleton, list[tuple[int, str, int]]]:
+    """The skeleton, and the (node, kind, axis) of each column of the motion."""
+    names: list[str] = []
+    parents: list[int] = []
+    offsets: list[Floats] = []
+    channels: list[tuple[int, str, int]] = []
+    stack = [-1]
+    statement = r"\b(?:ROOT|JOINT)\s+([^{\r\n]*)|\b(End\s+Site)|\bOFFSET((?:\s+[^\s{}]+){3})|\b([XYZ])(rotation|position|scale)\b|(\})"
+    for found in re.finditer(statement, text, re.IGNORECASE):
+        name, site, offset, axis, kind, _ = found.groups()
+        if name is not None or site:
+            if len(names) == MAX_JOINTS:
+                raise InputError(f"it has more than {MAX_JOINTS} joints")
+            parents.append(stack[-1])
+            stack.append(len(names))
+            names.append((name or "").strip())
+            offsets.append(np.zeros(3))
+        elif len(stack) == 1:
+            raise InputError(f"{found[0].split()[0]!r} stands outside any joint")
+        elif offset:
+            offsets[stack[-1]] = _numbers(offset)
+        elif axis:
+            channels.append((stack[-1], kind.lower(), "XYZ".index(axis.upper())))
+        else:
+            stack.pop()
+    if len(stack) > 1 or not names:
+        raise InputError("its HIERARCHY is empty or lacks a closing brace")
+    return Skeleton.from_offsets(tuple(names), tuple(parents), np.array(offsets)), channels
+
+
+def write_bvh(path: str | PathLike[str], clip: Clip) -> None:
+    """Write with the VRM bone names, Y up and in centimetres."""
+    clip.save(Path(path).with_suffix(".bvh"))
+
+
+def encode(clip: Clip, rig: Retargeter | None = None, joints: frozenset[int] = frozenset()) -> bytes:
+    """BVH in centimetres with Y up, whose zero pose is the rest pose of `rig`. `joints` are its further bones."""
+    rig = rig or Retargeter(humanoid_skeleton(), INDEX)
+    skeleton = rig.skeleton
+    wanted = [*rig.nodes.values(), *joints] if joints else [n for n, name in enumerate(skeleton.names) if name]
+    trunk = skeleton.shared_path(wanted) or skeleton.shared_path(list(rig.nodes.values()))
+    if not trunk:
+        raise InputError("BVH needs one root bone, and this rig has several; write .glb instead")
+    kept = {node for joint in wanted for node in skeleton.path(joint)[len(trunk) - 1 :]}
+    order = [node for node in skeleton.subtree(trunk[-1]) if node in kept]
+
+    turns, positions = rig.model_pose(clip.rotations)
+    rest_cm, positions_cm = (100 * quat.rotate(rig.to_gltf, p) for p in (skeleton.rest_positions, positions))
+    turns = quat.multiply(quat.multiply(rig.to_gltf, turns), quat.inverse(rig.to_gltf))
+    lines, columns, depth = ["HIERARCHY"], [], 0
+
+    def close_to(level: int) -> None:
+        lines.extend("\t" * inner + "}" for inner in reversed(range(level, depth)))
+
+    def offset(cm: Floats) -> str:
+        return "OFFSET " + " ".join(f"{x:.4f}" for x in cm.round(4) + 0.0)
+
+    for node in order:
+        level, parent = len(skeleton.path(node)) - len(trunk), skeleton.parents[node]
+        close_to(level)
+        depth = level + 1
+        undo = quat.inverse(turns[:, parent]) if level else quat.IDENTITY
+        moves = not level or node in rig.strays
+        if moves:
+            columns.append(quat.rotate(undo, positions_cm[:, node] - (positions_cm[:, parent] if level else 0)))
+        columns.append(_euler_zxy_deg(quat.multiply(undo, turns[:, node])))
+        own_cm = rest_cm[node] - (rest_cm[parent] if level else 0)
+        body = [
+            offset(own_cm),
+            f"CHANNELS {'6 Xposition Yposition Zposition' if moves else 3} Zrotation Xrotation Yrotation",
+        ]
+        if kept.isdisjoint(below := skeleton.children[node]):
+            tip_cm = rest_cm[below[0]] - rest_cm[node] if below else quat.normalise(own_cm) * 2
+            body += ["End Site", "{", "\t" + offset(tip_cm), "}"]
+        name = re.sub(r"[\s{}]", "_", skeleton.names[node]) or f"node{node}"
+        lines += ["\t" * level + line for line in (f"{'JOINT' if level else 'ROOT'} {name}", "{")]
+        lines += ["\t" * depth + line for line in body]
+    close_to(0)
+    lines += ["MOTION", f"Frames: {len(clip)}", f"Frame Time: {1 / FPS:.8f}", ""]
+    buffer = io.BytesIO()
+    buffer.write("\n".join(lines).encode())
+    np.savetxt(buffer, np.concatenate(columns, axis=1).round(4) + 0.0, "%.4f")
+    return buffer.getvalue()
+
+
+def _euler_zxy_deg(rotations: Floats) -> Floats:
+    """(T, 4) to (T, 3) angles without jumps, since importers interpolate each angle by itself."""
+    m = to_matrix(rotations)
+    z = np.arctan2(-m[:, 0, 1], m[:, 1, 1])
+    x = np.arctan2(m[:, 2, 1], np.hypot(m[:, 0, 1], m[:, 1, 1]))
+    # Taking Y from what Z leaves over stays exact at gimbal lock.
+    y = np.arctan2(np.cos(z) * m[:, 0, 2] + np.sin(z) * m[:, 1, 2], np.cos(z) * m[:, 0, 0] + np.sin(z) * m[:, 1, 0])
+    angles, twin = np.stack([z, x, y], axis=1), np.stack([z + np.pi, np.pi - x, y + np.pi], axis=1)
+    swaps = np.cos(twin[1:] - angles[:-1]).sum(1) > np.cos(angles[1:] - angles[:-1]).sum(1)
+    use_twin = np.concatenate([[0], np.cumsum(swaps)]) % 2 == 1
+    return np.degrees(np.unwrap(np.where(use_twin[:, None], twin, angles), axis=0))

@@ -1,0 +1,54 @@
+"""Clips as NumPy archives of plain arrays."""
+
+import io
+import zipfile
+import zlib
+
+import numpy as np
+
+from kinesic.clip import Clip
+from kinesic.errors import InputError
+from kinesic.formats import MAX_FILE_BYTES
+from kinesic.humanoid import BONES, FPS
+from kinesic.timing import Cue, Word
+
+VERSION = 1
+
+
+def encode(clip: Clip) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(
+        buffer,
+        version=VERSION,
+        fps=FPS,
+        bones=np.array(BONES),
+        rotations=clip.rotations,
+        words=np.array([word.text for word in clip.words], str),
+        word_times_s=np.array([(word.start_s, word.end_s) for word in clip.words], float).reshape(-1, 2),
+        gestures=np.array([cue.gesture for cue in clip.cues], str),
+        gesture_strokes_s=np.array([cue.stroke_s for cue in clip.cues], float),
+        missing=np.array(clip.missing, str),
+    )
+    return buffer.getvalue()
+
+
+def decode(data: bytes) -> Clip:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
+                raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            if not {"version", "rotations"} <= set(arrays):
+                raise InputError("it is not a clip that Kinesic wrote")
+            if arrays["version"] != VERSION:
+                raise InputError(f"it is of format {arrays['version']}, and this Kinesic reads format {VERSION}")
+            words = zip(arrays["words"].tolist(), arrays["word_times_s"].tolist(), strict=True)
+            cues = zip(arrays["gestures"].tolist(), arrays["gesture_strokes_s"].tolist(), strict=True)
+            return Clip(
+                arrays["rotations"],
+                tuple(Word(text, *times_s) for text, times_s in words),
+                tuple(Cue(*cue) for cue in cues),
+                tuple(arrays["missing"].tolist()),
+            )
+    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError) as error:
+        raise InputError(f"it is damaged or not an .npz file ({error})") from error

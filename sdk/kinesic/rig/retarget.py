@@ -1,0 +1,111 @@
+"""Moving poses between the humanoid and another skeleton.
+
+Both ways go through each bone's model-space turn away from rest. A bone that one side lacks then folds into its
+children, and the bones' local axes never matter.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinesic import humanoid, quat
+from kinesic.arrays import Floats
+from kinesic.humanoid import BONES, INDEX, PARENTS
+from kinesic.rig import calibration
+from kinesic.rig.skeleton import Skeleton, from_matrix
+
+FACE_BONES = ("leftEye", "rightEye", "jaw")
+
+
+class Retargeter:
+    """Poses a skeleton from humanoid poses. Its legs keep their own stance, and its eyes and jaw are left alone."""
+
+    def __init__(self, skeleton: Skeleton, nodes: dict[str, int]) -> None:
+        self.skeleton = skeleton
+        self.nodes = {bone: node for bone, node in nodes.items() if bone not in FACE_BONES}
+        self.to_gltf = calibration.facing(skeleton, nodes)
+        self._to_t_pose = calibration.to_t_pose(skeleton, nodes, self.to_gltf, legs=False)
+        self._bones = {node: INDEX[bone] for bone, node in self.nodes.items()}
+        # Biped hangs the thighs from the spine and the clavicles from the neck, and Rigify hangs limbs from control
+        # bones. Such strays have to be carried along with their humanoid parents.
+        self.strays: dict[int, int] = {}
+        for node, bone in self._bones.items():
+            while (bone := PARENTS[bone]) >= 0 and BONES[bone] not in self.nodes:
+                pass
+            above = [other for other in skeleton.path(node)[:-1] if other in self._bones]
+            if bone >= 0 and above[-1:] != [self.nodes[BONES[bone]]]:
+                self.strays[node] = self.nodes[BONES[bone]]
+
+    def model_pose(self, poses: Floats) -> tuple[Floats, Floats]:
+        """Every node's turn from rest (T, N, 4) and position (T, N, 3), in the file's model space."""
+        skeleton, rest = self.skeleton, self.skeleton.rest_positions
+        wanted = quat.multiply(humanoid.forward_kinematics(poses.astype(float))[0], self._to_t_pose)
+        wanted = _in_axes(quat.inverse(self.to_gltf), wanted)
+        turns = np.tile([0.0, 0, 0, 1], (len(poses), len(rest), 1))
+        positions = np.tile(rest, (len(poses), 1, 1))
+        leaders = tuple(self.strays.get(node, parent) for node, parent in enumerate(skeleton.parents))
+        for node in replace(skeleton, parents=leaders).order:
+            if (leader := leaders[node]) >= 0:
+                turns[:, node] = turns[:, leader]
+                positions[:, node] = positions[:, leader] + quat.rotate(turns[:, leader], rest[node] - rest[leader])
+            if node in self._bones:
+                turns[:, node] = wanted[:, self._bones[node]]
+        return turns, positions
+
+    def local_pose(self, poses: Floats) -> tuple[Floats, Floats]:
+        """Local rotations (T, N, 4) and translations (T, N, 3) of the skeleton for (T, 55, 4) humanoid poses."""
+        skeleton = self.skeleton
+        turns, positions = self.model_pose(poses)
+        rotations = np.tile(skeleton.rotations, (len(poses), 1, 1))
+        translations = np.tile(skeleton.translations, (len(poses), 1, 1))
+        for node in self._bones:
+            parent = skeleton.parents[node]
+            undo = quat.inverse(turns[:, parent]) if parent >= 0 else quat.IDENTITY
+            axes = skeleton.rest_matrices[parent, :3, :3] if parent >= 0 else np.eye(3)
+            turn = _in_axes(quat.inverse(from_matrix(axes)), quat.multiply(undo, turns[:, node]))
+            rotations[:, node] = quat.normalise(quat.multiply(turn, skeleton.rotations[node]))
+            if node in self.strays:
+                offset = positions[:, node] - (positions[:, parent] if parent >= 0 else 0)
+                translations[:, node] = quat.rotate(undo, offset) @ np.linalg.pinv(axes).T
+        return rotations, translations
+
+
+def to_humanoid(skeleton: Skeleton, nodes: dict[str, int], rotations: Floats) -> Floats:
+    """Humanoid poses (T, 55, 4) from a skeleton's local rotations (T, N, 4). Bones not in `nodes` get the identity."""
+    if not calibration.is_standing(skeleton, nodes):
+        skeleton = replace(skeleton, rotations=_mean_pose(skeleton, nodes, rotations))
+    to_gltf = calibration.facing(skeleton, nodes)
+    from_t_pose = quat.inverse(calibration.to_t_pose(skeleton, nodes, to_gltf, legs=True))
+    rest_axes = from_matrix(skeleton.rest_matrices[:, :3, :3])
+    turns = np.empty_like(rotations)
+    for node in skeleton.order:
+        parent = skeleton.parents[node]
+        turn = quat.multiply(rotations[:, node], quat.inverse(skeleton.rotations[node]))
+        turns[:, node] = turn if parent < 0 else quat.multiply(turns[:, parent], _in_axes(rest_axes[parent], turn))
+
+    model = np.empty((len(rotations), len(BONES), 4))
+    for bone, name in enumerate(BONES):
+        if name in nodes:
+            model[:, bone] = quat.multiply(_in_axes(to_gltf, turns[:, nodes[name]]), from_t_pose[bone])
+        else:
+            model[:, bone] = model[:, PARENTS[bone]]
+    poses = quat.multiply(quat.inverse(model[:, list(PARENTS)]), model)
+    # The take's up axis need not be the rest pose's: some files stand the body up with the root's rotation.
+    up = quat.rotate(quat.inverse(to_gltf), quat.rotate(model[:, 0], calibration.UP).mean(0))
+    up = quat.rotate(to_gltf, calibration.snap_to_axis(up, 90))
+    poses[:, 0] = quat.multiply(quat.between(up, calibration.UP), model[:, 0])
+    return quat.normalise(np.where(poses[..., 3:] < 0, -poses, poses)).astype(np.float32)
+
+
+def _in_axes(change: Floats, rotation: Floats) -> Floats:
+    """The same rotation, seen from the axes that `change` leads to."""
+    return quat.multiply(quat.multiply(change, rotation), quat.inverse(change))
+
+
+def _mean_pose(skeleton: Skeleton, nodes: dict[str, int], rotations: Floats) -> Floats:
+    """The take's average local rotations (N, 4), to stand in for a rest pose that is none."""
+    mean = np.linalg.eigh(np.einsum("tni,tnj->nij", rotations, rotations))[1][..., -1]
+    # A performer who turns around has no average heading.
+    root = skeleton.path(nodes["hips"])
+    mean[root] = rotations[0, root]
+    return np.asarray(mean)
