@@ -1,0 +1,101 @@
+"""Word vectors, and the features that a model reads for each word."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinesic.arrays import Bools, Floats, Ints
+from kinesic_server.speech.tables import pack_names, read_tables, unpack_names, write_tables
+from kinesic_server.speech.text import Ending, ending, spelling, syllables
+
+VECTOR_SIZE = 64
+WORD_FEATURES = VECTOR_SIZE + 15
+VECTOR_LENGTH = 4.0
+"""The length of a known word's vector, which makes its elements about as large as the other features."""
+
+_FORMAT = "kinesic-lexicon/1"
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SUFFIXES = ("'s", "'ll", "'d", "'ve", "'re", "s", "es", "ed", "ing", "ly", "er", "est", "ness", "ish")
+_DRAWN_OUT = re.compile(r"(.)\1{2,}")
+
+
+class Lexicon:
+    """Lower-case words, the commonest first, and their (words, VECTOR_SIZE) vectors, of which only direction counts."""
+
+    def __init__(self, words: Sequence[str], vectors: NDArray[np.int8]) -> None:
+        self.words = list(words)
+        self._vectors = vectors
+        self._rows = dict(zip(words, range(len(words)), strict=True))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        words, vectors = read_tables(path, _FORMAT, "words", "vectors")
+        return cls(unpack_names(words), vectors)
+
+    def save(self, path: Path) -> None:
+        write_tables(path, _FORMAT, {"words": pack_names(self.words), "vectors": self._vectors})
+
+    def vectors(self, words: Sequence[str]) -> Floats:
+        """(words, VECTOR_SIZE), of length 1. A word that is not listed takes its stem's, or else zeros."""
+        return self._unit_vectors(self._find(words))
+
+    def features(self, words: Sequence[str]) -> Floats:
+        """float32 (words, WORD_FEATURES) for the words of one line, in order: the vector, then values from 0 to 1."""
+        rows = self._find(words)
+        endings = np.array([ending(word) for word in words], int)
+        since_clause, until_clause = _distances(endings != Ending.NONE)
+        since_sentence, until_sentence = _distances(endings >= Ending.STOP)
+        sentence_ending = endings[np.arange(len(words)) + until_sentence]
+        columns = [
+            rows >= 0,
+            np.where(rows >= 0, np.log1p(rows.clip(0) / 20) / 7, 1).clip(max=1),  # Rare words take the stress.
+            [min(syllables(word), 5) / 5 for word in words],
+            [word.isupper() and len(spelling(word).partition("'")[0]) > 1 for word in words],
+            *(endings == kind for kind in Ending if kind != Ending.NONE),
+            sentence_ending == Ending.QUESTION,
+            sentence_ending == Ending.EXCLAMATION,
+            *(1 / (1 + distance) for distance in (since_clause, until_clause, since_sentence, until_sentence)),
+        ]
+        return np.column_stack([VECTOR_LENGTH * self._unit_vectors(rows), *columns]).astype(np.float32)
+
+    def _find(self, words: Sequence[str]) -> Ints:
+        rows = self._rows
+        return np.array([next((rows[f] for f in _forms(spelling(word)) if f in rows), -1) for word in words], int)
+
+    def _unit_vectors(self, rows: Ints) -> Floats:
+        vectors = self._vectors[rows].astype(np.float32) * (rows >= 0)[:, None]
+        unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+        return unit
+
+
+def _forms(word: str) -> Iterator[str]:
+    """Spellings to look up, the nearest first."""
+    yield word
+    if word[:1].isdecimal():
+        yield _NUMBERS[int(word)] if word.isdecimal() and len(word) < 3 and int(word) <= 10 else "forty"
+    yield _DRAWN_OUT.sub(r"\1", word)
+    yield _DRAWN_OUT.sub(r"\1\1", word)
+    yield word.replace("-", "")
+    yield word + "g" if word.endswith("in") else word
+    for suffix in _SUFFIXES:
+        stem = word.removesuffix(suffix)
+        if stem != word and len(stem) >= 3:
+            yield stem
+            yield stem + "e"
+            if stem[-1] == "i":
+                yield stem[:-1] + "y"
+            if stem[-1] == stem[-2]:
+                yield stem[:-1]
+    yield word.rpartition("-")[2]
+
+
+def _distances(ends: Bools) -> tuple[Ints, Ints]:
+    """For each word, how many words of its group come before it and after it. `ends` marks each group's last."""
+    index = np.arange(len(ends))
+    bounds = np.concatenate([[-1], np.flatnonzero(ends[:-1]), [len(ends) - 1]])
+    group = np.searchsorted(bounds, index)
+    return index - bounds[group - 1] - 1, bounds[group] - index
