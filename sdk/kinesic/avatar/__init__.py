@@ -1,0 +1,53 @@
+"""A user's character, from glTF, VRM or FBX. Whatever its file, it is held as a GLB that can be written back."""
+
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from kinesic.avatar import gltf
+from kinesic.errors import InputError
+from kinesic.formats import reading
+from kinesic.glb import Glb
+from kinesic.rig.mapping import BoneMap, map_bones
+from kinesic.rig.retarget import Retargeter
+
+
+@dataclass(frozen=True, eq=False)
+class Avatar:
+    glb: Glb
+    rig: Retargeter
+    joints: frozenset[int]
+    """The nodes that move its skins."""
+
+    @staticmethod
+    def load(path: str | PathLike[str], bone_map: BoneMap | None = None) -> "Avatar":
+        """Read a .glb, .gltf, .vrm or .fbx file, and find its humanoid bones."""
+        path = Path(path)
+        with reading(path) as data:
+            match path.suffix.lower():
+                case ".glb" | ".vrm":
+                    glb = gltf.self_contained(Glb.unpack(data), path.parent)
+                case ".gltf":
+                    glb = gltf.self_contained(gltf.from_json(data), path.parent)
+                case ".fbx":
+                    from kinesic.avatar import fbx
+
+                    glb = fbx.to_glb(data, path.parent)
+                case _:
+                    raise InputError("an avatar is a .glb, .gltf, .vrm or .fbx file")
+            return Avatar.from_glb(glb, bone_map)
+
+    @staticmethod
+    def from_glb(glb: Glb, bone_map: BoneMap | None = None) -> "Avatar":
+        skeleton = gltf.read_skeleton(glb)
+        joints = frozenset(joint for skin in glb.document.get("skins", []) for joint in skin["joints"])
+        nodes = map_bones(skeleton, bone_map, declared=gltf.vrm_bones(glb), joints=joints)
+        return Avatar(glb, Retargeter(skeleton, nodes), joints)
+
+    @staticmethod
+    @cache
+    def mannequin() -> "Avatar":
+        from kinesic.mannequin import mannequin_glb
+
+        return Avatar.from_glb(Glb.unpack(mannequin_glb()))
