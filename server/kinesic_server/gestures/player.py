@@ -1,0 +1,149 @@
+"""Laying named gestures over one character's motion.
+
+A gesture is played as `clip + (1 - control) * (motion - rest)`. Over a character at rest that is the clip as it was
+made, and over a raised arm it is a direct move to the gesture, with no dip to the side first. Being a gain and an
+offset for each angle, any number of overlapping gestures fold into one track when they are asked for, and a frame
+costs one multiplication and one addition.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinesic.arrays import Bools, Floats
+from kinesic.direction import Direction
+from kinesic.humanoid import SIDES
+from kinesic_server import angles
+from kinesic_server.gestures.curves import ease, sample
+from kinesic_server.gestures.library import Library, letters
+from kinesic_server.gestures.variant import HEAD, LONGEST_LEAD_FRAMES, Variant
+
+_BELOW_CLAVICLE = slice(angles.UPPER_ARM.start, None)
+_REACH = slice(0, angles.ELBOW + 1)
+_UNTOUCHED = np.array([[1], [0]], np.float32) * np.ones(angles.SIZE, np.float32)
+_COAST_FRAMES = 3
+"""How far a gesture runs on, slowing, once another takes over."""
+_LET_GO_FRAMES = 20
+
+
+class Player:
+    """Frames are the character's own, counted across its lines."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self.cancel()
+
+    @property
+    def active(self) -> bool:
+        """Whether a gesture is playing or waiting to."""
+        return len(self._track) > 0
+
+    def cancel(self) -> None:
+        self._track: Floats = np.empty((0, 2, angles.SIZE), np.float32)
+        """(frames, 2, 75): gains and offsets, from frame `_first` on."""
+        self._first = 0
+        self._strokes: list[int] = [0, 0]
+        """The frame of each arm's latest stroke."""
+
+    def lead_frames(self, name: str) -> int:
+        """How long before its stroke a gesture likes to start."""
+        return min(max(variant.stroke for variant in self._library.variants(name)), LONGEST_LEAD_FRAMES)
+
+    def play(
+        self, name: str, now_frame: int, stroke_frame: int, direction: Direction, random: float
+    ) -> tuple[int, int] | None:
+        """Aim a gesture's stroke at `stroke_frame`, changing nothing before `now_frame`. `random` is from 0 to 1.
+
+        Returns the frame of the stroke and the first frame after the gesture, or None if it is banned, the hands that
+        it needs are busy, or the intensity is 0.
+        """
+        name = self._library.check(name)
+        if letters(name) in map(letters, direction.banned) or direction.intensity == 0:
+            return None
+        variant = _cast(self._library.variants(name), direction, random)
+        if variant is None:
+            return None
+
+        self._forget_before(now_frame)
+        free_frame = max([now_frame, *(self._strokes[arm] for arm in variant.arms)])
+        lead = min(max(stroke_frame - free_frame, variant.soonest), variant.stroke)
+        start = max(now_frame, stroke_frame - lead)
+        layer = _layer(variant, lead, direction.intensity)
+
+        skip = start - now_frame
+        track = np.tile(_UNTOUCHED, (max(len(self._track), skip + len(layer)), 1, 1))
+        track[: len(self._track)] = self._track
+        if any(angles.arms(track[skip:, 0])[:, arm].min() < 0.999 for arm in variant.arms):
+            track = _giving_way(track, max(start, free_frame) - now_frame, skip + lead, layer[lead, 0] < 0.01)
+        over = track[skip : skip + len(layer)]
+        over *= layer[:, :1]
+        over[:, 1] += layer[:, 1]
+
+        self._track = track
+        for arm in variant.arms:
+            self._strokes[arm] = start + lead
+        return start + lead, start + len(layer)
+
+    def apply(self, poses: Floats, first_frame: int) -> None:
+        """Change (frames, 75) poses in place. Calls go forward in time, and may skip frames."""
+        if not self.active:
+            return
+        self._forget_before(max(first_frame, self._first))
+        due = poses[self._first - first_frame :][: len(self._track)]
+        due *= self._track[: len(due), 0]
+        due += self._track[: len(due), 1]
+        self._forget_before(self._first + len(due))
+
+    def _forget_before(self, frame: int) -> None:
+        self._track = self._track[max(frame - self._first, 0) :]
+        self._first = frame
+
+
+def _cast(variants: tuple[Variant, ...], direction: Direction, random: float) -> Variant | None:
+    """Pick a variant, and give it to the hands that are free."""
+    free = [arm for arm, side in enumerate(SIDES) if direction.busy_hand not in (side, "both")]
+    possible = [variant for variant in variants if variant.hands_needed <= len(free)]
+    if not possible:
+        return None
+    index, spare = divmod(random % 1 * len(possible), 1)
+    variant = possible[int(index)]
+    mirrored = direction.handedness == "left" or (direction.handedness == "both" and spare < 0.5)
+    if len(free) == 1 and variant.arms:
+        mirrored = variant.arms[0] not in free
+    poses = angles.mirror(variant.poses) if mirrored else variant.poses.copy()
+    # A busy arm still shrugs.
+    for arm in {0, 1}.difference(free):
+        angles.arms(poses)[:, arm, _BELOW_CLAVICLE] = 0
+    return replace(variant, poses=poses, arms=tuple(arm ^ mirrored for arm in variant.arms if arm ^ mirrored in free))
+
+
+def _layer(variant: Variant, lead: int, intensity: float) -> Floats:
+    """A variant's (frames, 2, 75) gains and offsets, with the stroke on frame `lead`."""
+    owned = np.zeros(angles.SIZE)
+    angles.arms(owned)[list(variant.arms)] = 1
+    owned[HEAD] = variant.owns_head
+    size = np.ones(angles.SIZE)
+    size[: HEAD.start if variant.owns_head else HEAD.stop] = 0.75 + 0.25 * intensity
+    if not variant.touches:
+        angles.arms(size)[:, _REACH] = np.interp(intensity, [0, 1, 2], [0.88, 1, 1.04])
+
+    frames = np.arange(len(variant.poses) - variant.stroke + lead)
+    at = np.where(frames < lead, frames * variant.stroke / lead, frames + variant.stroke - lead)
+    clip = sample(np.column_stack([variant.poses, variant.control]), at)
+    control, rest = clip[:, -1:] * owned, variant.poses[0]
+    return np.stack([1 - control, size * (clip[:, :-1] - rest) + control * rest], axis=1).astype(np.float32)
+
+
+def _giving_way(track: Floats, leave: int, stroke: int, taken: Bools) -> Floats:
+    """Bring a track to a stop from frame `leave`, and let go of it, for a gesture whose stroke is on frame `stroke`.
+
+    The (75,) angles that are `taken` wait for the new gesture to fetch them, rather than drop and come up again.
+    """
+    leave = min(leave, stroke)
+    track = np.concatenate([track, np.tile(_UNTOUCHED, (max(leave + _LET_GO_FRAMES + 1 - len(track), 0), 1, 1))])
+    since = np.arange(len(track) - leave)
+    at = leave + _COAST_FRAMES * (1 - np.exp(-since / _COAST_FRAMES))
+    stopping = sample(track.reshape(len(track), -1), at).reshape(-1, *_UNTOUCHED.shape)
+    kept = np.where(taken, (since < stroke - leave)[:, None], 1 - ease(since / _LET_GO_FRAMES)[:, None])
+    track[leave:] = _UNTOUCHED + kept[:, None] * (stopping - _UNTOUCHED)
+    return track
