@@ -1,0 +1,134 @@
+"""When each word is spoken, guessed from the text alone or fitted to a recording's loudness."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kinesic.arrays import Floats, Ints
+from kinesic.humanoid import FPS
+from kinesic.timing import Word
+from kinesic_server.speech.text import Ending, ending, spelling, syllables
+
+# A least-squares fit to the recipe's synthetic speech: a constant, a syllable, a letter, and ending a clause.
+_WORD_S = np.array([0.04, 0.04, 0.048, 0.17])
+_PAUSE_S = np.array([0.0, 0.35, 0.6, 0.65, 0.65, 0.65])  # After each kind of `Ending`.
+
+_SILENT = 0.06
+_PAUSE_FRAMES = 4  # A shorter silence is a stop consonant.
+_SHORT_WORD_S = 0.25
+_BAND_FRAMES = 128  # How widely to search for each word's end.
+_LONGEST_MEAN_FRAMES = 90
+
+# Costs, on the scale of negative log likelihoods.
+_SPREAD = 0.3  # Of the logarithm of a word's length.
+_DRIFT = 1.5  # Variance of a passage's length, in frames squared a frame.
+_LOUD_JOIN = 1.0
+_PAUSE_GAIN = np.array([1.0, 3.0, 3.0, 4.0, 4.0, 4.0, 2.0])  # After each `Ending`, then after a long word with none.
+_NO_PAUSE = np.array([0.0, 0.0, 0.5, 2.0, 2.0, 2.0, 0.0])
+_BEAT = 1.0
+
+
+def estimate_times(words: Sequence[str]) -> list[Word]:
+    """Times at an ordinary pace, with pauses at the punctuation. The first word starts at 0."""
+    endings, _, lengths_s = _describe(words)
+    pauses_s = _PAUSE_S[endings]
+    ends_s = np.cumsum(lengths_s + pauses_s) - pauses_s
+    return _timed(words, ends_s - lengths_s, ends_s)
+
+
+def fit_times(words: Sequence[str], loudness: Floats) -> list[Word]:
+    """Times within a recording of these words, from its (frames,) loudness: 0 in silence and about 1 at the peaks."""
+    if not len(words):
+        return []
+    endings, beats, lengths_s = _describe(words)
+    spoken = _spoken_frames(loudness)
+    if 2 * len(words) <= len(spoken) <= _LONGEST_MEAN_FRAMES * len(words):
+        edges = _search(endings, beats, lengths_s, loudness, spoken)
+        return _timed(words, spoken[edges[:-1]] / FPS, (spoken[edges[1:] - 1] + 1) / FPS)
+    # Nobody speaks at this rate, so the recording is not of these words. Share out the time that there is.
+    first, last = (spoken[0], spoken[-1] + 1) if len(spoken) else (0, max(len(loudness), 1))
+    edges_s = (first + (last - first) * np.append(0, np.cumsum(lengths_s)) / lengths_s.sum()) / FPS
+    return _timed(words, edges_s[:-1], edges_s[1:])
+
+
+def _describe(words: Sequence[str]) -> tuple[Ints, Ints, Floats]:
+    """Each word's ending, syllables and usual length in seconds."""
+    endings = np.array([ending(word) for word in words], int)
+    beats = np.array([syllables(word) for word in words], int)
+    # A digit or a Chinese character takes as long to say as a few letters.
+    letters = np.clip([len(spelling(word)) for word in words], 1.5 * beats - 0.5, 8 * beats)
+    return endings, beats, np.column_stack([np.ones(len(words)), beats, letters, endings != Ending.NONE]) @ _WORD_S
+
+
+def _timed(words: Sequence[str], starts_s: Floats, ends_s: Floats) -> list[Word]:
+    return [Word(*word) for word in zip(words, starts_s.round(6).tolist(), ends_s.round(6).tolist(), strict=True)]
+
+
+def _spoken_frames(loudness: Floats) -> Ints:
+    """The indices of the frames that are not in a pause."""
+    loud = np.flatnonzero(loudness > _SILENT)
+    if not len(loud):
+        return loud
+    frames = np.arange(loud[0], loud[-1] + 1)
+    silence = loud[np.searchsorted(loud, frames)] - loud[np.searchsorted(loud, frames, "right") - 1] - 1
+    return frames[silence < _PAUSE_FRAMES]
+
+
+def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spoken: Ints) -> Ints:
+    """The (words + 1,) edges of the words, as places in `spoken`, by Viterbi search in a band that follows the best.
+
+    A word likes its usual length, scaled to the speaker's pace, and a peak of loudness for each syllable. A join likes a
+    pause, above all after punctuation, or else a dip.
+    """
+    total = len(spoken)
+    frames_a_second = total / lengths_s.sum()
+    lengths, long_words = frames_a_second * lengths_s, lengths_s > _SHORT_WORD_S
+    final_lengths = lengths + frames_a_second * _WORD_S[-1] * (endings == Ending.NONE)
+    level = np.pad(loudness[spoken], 1)
+    pause = np.pad(np.diff(spoken) - 1, 1)
+    pause_gain = np.log1p(pause.clip(max=FPS)) * _PAUSE_GAIN[:, None] - (pause == 0) * _NO_PAUSE[:, None]
+    join_cost = _LOUD_JOIN * (level[1:] + level[:-1]) / 2 - pause_gain
+    # Speakers seldom pause after a short word such as "the", and they draw out the word before a pause.
+    kinds = np.where((endings == Ending.NONE) & long_words, len(Ending), endings)
+    drawn_out = (pause >= 2 * _PAUSE_FRAMES).astype(int)
+    peaks = np.append(0, np.cumsum(_peaks(loudness)[spoken]))
+    remaining = total - np.cumsum(lengths)
+
+    first, costs = 0, np.zeros(1)  # The best cost of having said the words so far, at each place from `first` on.
+    trail = []
+    for word in range(len(lengths) - 1):
+        longest = int(3 * lengths[word]) + 8
+        spans = np.arange(longest, 0, -1)
+        ends = np.arange(first + 1, min(first + len(costs) + longest, total - len(lengths) + word + 2))
+        padded = np.full(len(costs) + 2 * longest - 2, np.inf)
+        padded[longest - 1 : longest - 1 + len(costs)] = costs
+        heard = peaks[ends, None] - peaks.take(ends[:, None] - spans, mode="clip")
+        length_costs = _length_cost(spans, np.array([[lengths[word]], [final_lengths[word]]]))
+        options = padded[ends[:, None] - spans + (longest - 1 - first)] + length_costs[drawn_out[ends]]
+        options += _BEAT * np.abs(heard - beats[word])
+        best = options.argmin(axis=1)
+        costs = options[np.arange(len(ends)), best] + join_cost[kinds[word], ends]
+        outlook = costs + (total - ends - remaining[word]) ** 2 / (2 * _DRIFT * remaining[word])
+        low = max(int(outlook.argmin()) - _BAND_FRAMES // 2, 0)
+        band = slice(low, low + _BAND_FRAMES)
+        first, costs = int(ends[low]), costs[band]
+        trail.append((first, (ends - spans[best])[band]))
+
+    starts = first + np.arange(len(costs))
+    costs += _length_cost(total - starts, final_lengths[-1]) + _BEAT * np.abs(peaks[total] - peaks[starts] - beats[-1])
+    edges = [total, int(starts[costs.argmin()])]
+    for first, starts in reversed(trail):
+        edges.append(int(starts[edges[-1] - first]))
+    return np.array(edges[::-1])
+
+
+def _length_cost(spans: Ints, usual: Floats) -> Floats:
+    cost: Floats = np.log(spans / usual) ** 2 / (2 * _SPREAD**2)
+    return cost
+
+
+def _peaks(loudness: Floats) -> Ints:
+    """1 at each frame that may be the middle of a syllable."""
+    around = sliding_window_view(np.pad(loudness, 2), 5)
+    return ((around.argmax(axis=1) == 2) & (loudness > 0.2)).astype(int)
