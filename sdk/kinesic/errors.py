@@ -15,3 +15,11 @@ class PackError(KinesicError):
 
 class BackendError(KinesicError):
     """The requested backend cannot run on this machine."""
+
+
+class LimitError(InputError):
+    """Input is past a stated limit."""
+
+
+class DaemonError(KinesicError):
+    """The daemon cannot be started or reached, refused the connection, or failed."""
