@@ -105,7 +105,7 @@ def _arms_used(poses: Floats, rest: Floats) -> tuple[int, ...]:
         if travel_m.max() > least_m:
             lead = int(travel_m[1] > 0.9 * travel_m[0])
             return (lead, 1 - lead) if travel_m.min() > max(least_m, 0.35 * travel_m.max()) else (lead,)
-        if _apart_m(face_m, face_m[0]).max() > 0.04:
+        if _apart_m(face_m, face_m[0]).max() > 0.025:
             return ()
     raise InputError("found no gesture in it: no arm is raised, and neither the arms nor the head move")
 

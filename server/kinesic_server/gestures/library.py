@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -90,7 +91,7 @@ def _read(path: Path) -> tuple[dict[str, list[Variant]], Floats, dict[str, Float
         frames, rest = tensors.pop("frames") * np.float32(_QUANTUM), tensors.pop("rest")
         for entry in index["variants"]:
             mine, frames = np.split(frames, [entry["frames"]])
-            facts = {fact: entry[fact] for fact in _FACTS} | {"arms": tuple(entry["arms"])}
+            facts: dict[str, Any] = {fact: entry[fact] for fact in _FACTS} | {"arms": tuple(entry["arms"])}
             gestures.setdefault(entry["name"], []).append(
                 Variant(mine[:, : angles.SIZE], mine[:, angles.SIZE], **facts)
             )

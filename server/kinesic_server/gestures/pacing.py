@@ -67,4 +67,5 @@ def _control(poses: Floats, arms: tuple[int, ...]) -> Floats:
     # Rounding off the top keeps the network out of a hold that drifts or swings.
     progress = (progress - np.maximum(progress - 0.8, 0) ** 2 / 0.4) / 0.9
     # A small movement is over too soon to pace an arm that has far to come.
-    return even + np.clip(away_rad[-1] - 0.6, 0, 1) * (progress - even)
+    control: Floats = even + np.clip(away_rad[-1] - 0.6, 0, 1) * (progress - even)
+    return control
