@@ -20,6 +20,11 @@ from kinesic.rig.skeleton import Skeleton, humanoid_skeleton, to_matrix
 from kinesic.rig.takes import import_take
 
 MAX_JOINTS = 2000
+_STATEMENT = re.compile(
+    r"\b(?:ROOT|JOINT)\s+([^{\r\n]*)|\b(End\s+Site)|\bOFFSET((?:\s+[^\s{}]+){3})"
+    r"|\b([XYZ])(rotation|position|scale)\b|(\})",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -89,8 +94,7 @@ def _parse_hierarchy(text: str) -> tuple[Skeleton, list[tuple[int, str, int]]]:
     offsets: list[Floats] = []
     channels: list[tuple[int, str, int]] = []
     stack = [-1]
-    statement = r"\b(?:ROOT|JOINT)\s+([^{\r\n]*)|\b(End\s+Site)|\bOFFSET((?:\s+[^\s{}]+){3})|\b([XYZ])(rotation|position|scale)\b|(\})"
-    for found in re.finditer(statement, text, re.IGNORECASE):
+    for found in _STATEMENT.finditer(text):
         name, site, offset, axis, kind, _ = found.groups()
         if name is not None or site:
             if len(names) == MAX_JOINTS:
@@ -110,11 +114,6 @@ def _parse_hierarchy(text: str) -> tuple[Skeleton, list[tuple[int, str, int]]]:
     if len(stack) > 1 or not names:
         raise InputError("its HIERARCHY is empty or lacks a closing brace")
     return Skeleton.from_offsets(tuple(names), tuple(parents), np.array(offsets)), channels
-
-
-def write_bvh(path: str | PathLike[str], clip: Clip) -> None:
-    """Write with the VRM bone names, Y up and in centimetres."""
-    clip.save(Path(path).with_suffix(".bvh"))
 
 
 def encode(clip: Clip, rig: Retargeter | None = None, joints: frozenset[int] = frozenset()) -> bytes:

@@ -1,8 +1,10 @@
 """A finished piece of motion, and the files that it can be saved as."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +13,11 @@ from kinesic.errors import InputError
 from kinesic.files import replacing
 from kinesic.humanoid import BONES, FPS
 from kinesic.timing import Cue, Word
+
+if TYPE_CHECKING:
+    from kinesic.avatar import Avatar
+
+OUTPUT_SUFFIXES = (".kinesic", ".glb", ".bvh", ".npz", ".mp4")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +48,63 @@ class Clip:
     def duration_s(self) -> float:
         return len(self) / FPS
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(
+        self,
+        path: str | PathLike[str],
+        avatar: "Avatar | str | PathLike[str] | None" = None,
+        *,
+        audio: tuple[Floats, int] | None = None,
+    ) -> None:
+        """Write the format that the suffix names, whole or not at all.
+
+        `avatar` is the rig of a .bvh, .glb or .mp4. `audio`, mono samples and their rate, is the sound of an .mp4.
+        """
         from kinesic import bvh
-        from kinesic.formats import npz
+        from kinesic.avatar import Avatar, export
+        from kinesic.formats import compact, npz
 
         path = Path(path)
+        suffix = output_suffix(path.suffix, with_avatar=avatar is not None)
+        if isinstance(avatar, str | PathLike):
+            avatar = Avatar.load(avatar)
         with replacing(path) as scratch:
-            scratch.write_bytes({".bvh": bvh.encode, ".npz": npz.encode}[path.suffix.lower()](self))
+            match suffix:
+                case ".kinesic":
+                    scratch.write_bytes(compact.encode(self))
+                case ".npz":
+                    scratch.write_bytes(npz.encode(self))
+                case ".bvh":
+                    scratch.write_bytes(bvh.encode(self, avatar.rig, avatar.joints) if avatar else bvh.encode(self))
+                case ".glb":
+                    scratch.write_bytes(export.animated_glb(self, avatar or Avatar.mannequin(), path.stem))
+                case ".mp4":
+                    from kinesic.render.video import write_mp4
+
+                    write_mp4(scratch, self, avatar, audio)
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Clip":
+        """Read a .kinesic, .npz or .bvh file."""
         from kinesic import bvh
-        from kinesic.formats import npz
+        from kinesic.formats import compact, npz, reading
 
         path = Path(path)
-        return bvh.read_bvh(path) if path.suffix.lower() == ".bvh" else npz.decode(path.read_bytes())
+        suffix = path.suffix.lower()
+        if suffix == ".bvh":
+            return bvh.read_bvh(path)
+        if suffix not in (".kinesic", ".npz"):
+            raise InputError(f"cannot use {path}: a clip is a .kinesic, .npz or .bvh file")
+        with reading(path) as data:
+            return npz.decode(data) if suffix == ".npz" else compact.decode(data)
+
+
+def output_suffix(suffix: str, *, with_avatar: bool) -> str:
+    """A suffix in lower case, once it is known that such a file can be written."""
+    suffix = suffix.lower()
+    if suffix not in OUTPUT_SUFFIXES:
+        raise InputError(f"cannot write {suffix or 'a file with no suffix'}; choose from {', '.join(OUTPUT_SUFFIXES)}")
+    if with_avatar and suffix in (".kinesic", ".npz"):
+        raise InputError(f"a {suffix} clip fits any humanoid and takes no avatar; write .glb, .bvh or .mp4 for that")
+    if suffix == ".mp4":
+        import_module("kinesic.render")
+    return suffix

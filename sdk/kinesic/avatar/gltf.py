@@ -10,7 +10,7 @@ import numpy as np
 
 from kinesic import quat
 from kinesic.errors import InputError
-from kinesic.formats import reading
+from kinesic.formats import MAX_FILE_BYTES
 from kinesic.glb import Glb
 from kinesic.humanoid import INDEX
 from kinesic.rig.skeleton import Skeleton, from_matrix
@@ -32,34 +32,50 @@ def image_type(data: bytes) -> str | None:
     return next((kind for magic, kind in _IMAGE_TYPES.items() if data.startswith(magic)), None)
 
 
+def view_bytes(buffer: bytes | bytearray, view: dict[str, Any]) -> bytes:
+    start = view.get("byteOffset", 0)
+    if start + view["byteLength"] > len(buffer):
+        raise InputError("a buffer is shorter than the data said to be in it")
+    return bytes(buffer[start : start + view["byteLength"]])
+
+
 def add_view(glb: Glb, data: bytes) -> int:
-    return glb.add("bufferViews", {"buffer": 0, "byteOffset": _append(glb, data), "byteLength": len(data)})
-
-
-def _append(glb: Glb, data: bytes) -> int:
     glb.binary += bytes(-len(glb.binary) % 4) + data
-    glb.document.setdefault("buffers", [{}])[0]["byteLength"] = len(glb.binary)
-    return len(glb.binary) - len(data)
+    glb.document["buffers"] = [{"byteLength": len(glb.binary)}]
+    return glb.add("bufferViews", {"buffer": 0, "byteOffset": len(glb.binary) - len(data), "byteLength": len(data)})
 
 
-def self_contained(glb: Glb, folder: Path) -> Glb:
-    """Move the buffers and images that a document refers to into its binary chunk."""
-    document = glb.document
-    views = document.get("bufferViews", [])
-    views = views + [view["extensions"][MESHOPT] for view in views if MESHOPT in view.get("extensions", {})]
-    for index, buffer in enumerate(document.get("buffers", [])):
-        if "uri" in buffer:
-            offset = _append(glb, _fetch(buffer.pop("uri"), folder))
-            for view in views:
-                if view["buffer"] == index:
-                    view.update(buffer=0, byteOffset=view.get("byteOffset", 0) + offset)
-    if "buffers" in document:
-        del document["buffers"][1 + max((view["buffer"] for view in views), default=0) :]
+def self_contained(source: Glb, folder: Path) -> Glb:
+    """Gather buffers and images into one binary chunk, and undo meshoptimizer's compression, which importers refuse."""
+    glb = Glb(document := source.document)
+    buffers = [
+        _fetch(entry["uri"], folder) if "uri" in entry else source.binary for entry in document.pop("buffers", [])
+    ]
+    for view in document.pop("bufferViews", []):
+        packed = view.get("extensions", {}).get(MESHOPT)
+        data = view_bytes(buffers[(packed or view)["buffer"]], packed or view)
+        add_view(glb, _unpacked(data, packed) if packed else data)
+        document["bufferViews"][-1].update({key: view[key] for key in ("byteStride", "target") if key in view})
+        if len(glb.binary) > MAX_FILE_BYTES:
+            raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
+    for listing in ("extensionsUsed", "extensionsRequired"):
+        if names := [name for name in document.pop(listing, []) if name != MESHOPT]:
+            document[listing] = names
     for image in document.get("images", []):
         if "uri" in image:
             data = _fetch(image.pop("uri"), folder)
             image.update(bufferView=add_view(glb, data), mimeType=image_type(data) or "image/png")
     return glb
+
+
+def _unpacked(data: bytes, packed: dict[str, Any]) -> bytes:
+    import meshopt
+
+    count, size = packed["count"], packed["byteStride"]
+    if count * size > MAX_FILE_BYTES:
+        raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
+    values = meshopt.decode_gltf_buffer(data, count, size, packed["mode"], packed.get("filter", "NONE"))
+    return bytes(values if packed["mode"] == "ATTRIBUTES" else values.astype(f"<u{size}"))
 
 
 def _fetch(uri: str, folder: Path) -> bytes:
@@ -69,8 +85,9 @@ def _fetch(uri: str, folder: Path) -> bytes:
     path = (folder / unquote(uri).replace("\\", "/")).resolve()
     if "://" in uri or not path.is_relative_to(folder.resolve()):
         raise InputError(f"it refers to {uri}, outside its folder; export it as one .glb")
-    with reading(path) as data:
-        return data
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{uri} is over the limit of {MAX_FILE_BYTES >> 20} MB")
+    return path.read_bytes()
 
 
 def decompose(matrix: list[float]) -> dict[str, Any]:

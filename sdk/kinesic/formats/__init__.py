@@ -20,5 +20,5 @@ def reading(path: Path) -> Iterator[bytes]:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
     except InputError as error:
         raise InputError(f"cannot use {path}: {error}") from error
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError) as error:
         raise InputError(f"cannot use {path}: it is damaged or not a {path.suffix} file ({error})") from error

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from kinesic.arrays import Floats, Ints
-from kinesic.avatar.gltf import MESHOPT, add_view
+from kinesic.avatar.gltf import view_bytes
 from kinesic.errors import InputError
 from kinesic.glb import Glb
 
@@ -37,8 +37,8 @@ def read_mesh(glb: Glb) -> Mesh:
     if "KHR_draco_mesh_compression" in glb.document.get("extensionsRequired", []):
         raise InputError("cannot draw an avatar with Draco compression; export it without, or bake to .glb or .bvh")
     try:
-        return _gather(_decompressed(glb))
-    except (ValueError, LookupError, TypeError, OSError, StopIteration, RuntimeError) as error:
+        return _gather(glb)
+    except (ValueError, LookupError, TypeError, OSError, StopIteration) as error:
         raise InputError(f"cannot draw the avatar: {error}") from error
 
 
@@ -118,37 +118,10 @@ def _normals(positions: Floats, corners: Ints) -> Floats:
     return normals
 
 
-def _view_bytes(glb: Glb, view: dict[str, Any]) -> bytes:
-    start = view.get("byteOffset", 0)
-    return bytes(glb.binary[start : start + view["byteLength"]])
-
-
 def _texture(glb: Glb, image: int | None) -> NDArray[np.uint8]:
     if image is None:
         return np.full((TEXTURE_PX, TEXTURE_PX, 4), 255, np.uint8)
     view = glb.document["bufferViews"][glb.document["images"][image]["bufferView"]]
-    bands = Image.open(io.BytesIO(_view_bytes(glb, view))).convert("RGBA").split()
+    bands = Image.open(io.BytesIO(view_bytes(glb.binary, view))).convert("RGBA").split()
     # Band by band, or the colour under zero alpha would be lost, and opaque materials show it.
     return np.stack([np.asarray(band.resize((TEXTURE_PX, TEXTURE_PX), Image.Resampling.BOX)) for band in bands], -1)
-
-
-def _decompressed(glb: Glb) -> Glb:
-    """A copy in which the buffer views that meshoptimizer packed are plain."""
-    if MESHOPT not in glb.document.get("extensionsUsed", []):
-        return glb
-    import meshopt
-
-    views = glb.document["bufferViews"]
-    plain = Glb(glb.document | {"bufferViews": list(views), "buffers": [{}]}, bytearray(glb.binary))
-    for index, view in enumerate(views):
-        if packed := view.get("extensions", {}).get(MESHOPT):
-            data = meshopt.decode_gltf_buffer(
-                packed["count"],
-                packed["byteStride"],
-                _view_bytes(glb, packed),
-                packed["mode"],
-                packed.get("filter", "NONE"),
-            )
-            add_view(plain, bytes(data))
-            plain.document["bufferViews"][index] = view | plain.document["bufferViews"].pop()
-    return plain

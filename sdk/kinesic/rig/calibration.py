@@ -63,16 +63,16 @@ def to_t_pose(skeleton: Skeleton, nodes: dict[str, int], to_gltf: Floats, *, leg
         turns[index] = turns[PARENTS[index]]
         if bone not in nodes:
             return
-        if end in nodes:
-            direction = span(bone, end)
-        else:
-            reach = positions[skeleton.subtree(nodes[bone])] - positions[nodes[bone]]
-            direction = reach[np.linalg.norm(reach, axis=-1).argmax()]
+        target = t_span(bone, end) if end else np.array(humanoid.TIPS_M[bone])
+        target = quat.normalise(target * RIGHT_TO_LEFT if bone.endswith("Hand") else target)
+        ends = [nodes[end]] if end in nodes else skeleton.subtree(nodes[bone])
+        reach = quat.rotate(turns[index], positions[ends] - positions[nodes[bone]])
+        if end not in nodes:
+            # What hangs from a last bone may be its tip, or a prop or a mesh that lies anywhere.
+            reach = reach * (quat.normalise(reach) @ target > 0.6)[:, None]
+        direction = reach[np.linalg.norm(reach, axis=-1).argmax()]
         if np.linalg.norm(direction) > tiny:
-            target = t_span(bone, end) if end else np.array(humanoid.TIPS_M[bone])
-            if bone.endswith("Hand"):
-                target = target * RIGHT_TO_LEFT
-            turns[index] = quat.multiply(quat.between(quat.rotate(turns[index], direction), target), turns[index])
+            turns[index] = quat.multiply(quat.between(direction, target), turns[index])
 
     for side in SIDES:
         upper, lower, hand = side + "UpperArm", side + "LowerArm", side + "Hand"

@@ -6,11 +6,12 @@ from kinesic import quat
 from kinesic.arrays import Floats
 from kinesic.clip import Clip
 from kinesic.errors import InputError
-from kinesic.humanoid import BONES, FPS, INDEX, PARENTS
+from kinesic.humanoid import BONES, FINGERS, FPS, INDEX
 from kinesic.rig.retarget import to_humanoid
 from kinesic.rig.skeleton import Skeleton, continuous
 
 MAX_TAKE_S = 3 * 3600
+FINGER_BONES = frozenset(bone for bone in BONES if any(finger in bone for finger in ("Thumb", *FINGERS)))
 
 
 def import_take(skeleton: Skeleton, nodes: dict[str, int], rotations: Floats, frame_s: float) -> Clip:
@@ -20,17 +21,12 @@ def import_take(skeleton: Skeleton, nodes: dict[str, int], rotations: Floats, fr
     poses = to_humanoid(skeleton, nodes, _resample(rotations, frame_s))
     missing = [bone for bone in BONES if bone not in nodes]
     # Many skeletons have fingers that the capture never drove.
-    fingers = [bone for bone in nodes if _is_finger(bone)]
+    fingers = [bone for bone in nodes if bone in FINGER_BONES]
     driven = [nodes[bone] for bone in fingers]
     if fingers and quat.angle_rad(rotations[:, driven], skeleton.rotations[driven]).max() < 1e-4:
         missing += fingers
         poses[:, [INDEX[bone] for bone in fingers]] = quat.IDENTITY
     return Clip(poses, missing=tuple(sorted(missing, key=BONES.index)))
-
-
-def _is_finger(bone: str) -> bool:
-    parent = PARENTS[INDEX[bone]]
-    return parent >= 0 and (BONES[parent].endswith("Hand") or _is_finger(BONES[parent]))
 
 
 def _resample(rotations: Floats, frame_s: float) -> Floats:

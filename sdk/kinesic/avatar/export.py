@@ -1,0 +1,41 @@
+"""An avatar with a clip as its one glTF animation."""
+
+import copy
+from dataclasses import asdict
+
+import numpy as np
+
+from kinesic import quat
+from kinesic.avatar import Avatar, gltf
+from kinesic.clip import Clip
+from kinesic.glb import Glb
+from kinesic.humanoid import FPS
+from kinesic.rig.skeleton import continuous
+
+EXTRAS_VERSION = 1
+
+
+def animated_glb(clip: Clip, avatar: Avatar, name: str) -> bytes:
+    glb, rig = Glb(copy.deepcopy(avatar.glb.document), bytearray(avatar.glb.binary)), avatar.rig
+    rotations, translations = rig.local_pose(clip.rotations)
+    times = glb.add_accessor(np.arange(len(clip)) / FPS)
+    channels, samplers = [], []
+    for bone, node in rig.nodes.items():
+        tracks = {}
+        # Hips and legs that stay at rest get no track, so that the game's own animation keeps them.
+        at_rest = quat.angle_rad(rotations[:, node], rig.skeleton.rotations[node]).max() < 1e-5
+        if not (at_rest and bone.endswith(("hips", "Leg", "Foot", "Toes"))):
+            tracks["rotation"] = continuous(rotations[:, node])
+        if node in rig.strays:
+            tracks["translation"] = translations[:, node]
+        entry = glb.document["nodes"][node]
+        if "matrix" in entry:
+            entry.update(gltf.decompose(entry.pop("matrix")))
+        for path, values in tracks.items():
+            channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
+            samplers.append({"input": times, "output": glb.add_accessor(values)})
+    events = {"version": EXTRAS_VERSION, "words": list(map(asdict, clip.words)), "cues": list(map(asdict, clip.cues))}
+    glb.document["animations"] = [
+        {"name": name, "channels": channels, "samplers": samplers, "extras": {"kinesic": events}}
+    ]
+    return glb.pack()
