@@ -23,7 +23,7 @@ _SWIVELS = np.radians(np.linspace(-20, 100, 61))[:, None]
 class Hand:
     """Either hand, with X pointing out to its own side, Y up from the floor and Z ahead, on an upright trunk.
 
-    The shoulder is at (0.175, 1.415, -0.03), the navel at about (0, 1.08, 0.11) and the chin at (0, 1.54, 0.09).
+    The shoulder is at (0.175, 1.40, -0.03), the navel at about (0, 1.08, 0.11) and the chin at (0, 1.54, 0.09).
     """
 
     wrist_m: Vector
@@ -40,7 +40,7 @@ def arm_pose(hand: Hand) -> Floats:
     """The (30,) arm that reaches `hand`, with the elbow as near its wish as a comfortable wrist allows."""
     wrist = np.array(hand.wrist_m)
     back = -0.3 * max(wrist[2] - 0.2, 0) - 0.25 * max(0.12 - wrist[0], 0)
-    up = np.radians(hand.shrug_deg - 4) + 0.4 * max(wrist[1] - 1.22, 0)
+    up = np.radians(hand.shrug_deg - 7) + 0.45 * max(wrist[1] - 1.17, 0)
     clavicle = quat.from_rotvec(np.array([0, back, up]))
     shoulder = _T_POSE_M[INDEX["leftShoulder"]] + quat.rotate(clavicle, OFFSETS_M[INDEX["leftUpperArm"]])
 
@@ -87,6 +87,6 @@ def trunk_pose(
     return np.radians(np.concatenate([spine, head]), dtype=np.float32).ravel()
 
 
-HANGING = Hand((0.235, 0.9, 0.05), (-1, 0, -0.45), wrist_back_deg=4, elbow_out_deg=25)
+HANGING = Hand((0.235, 0.888, 0.05), (-1, 0, -0.45), wrist_back_deg=4, elbow_out_deg=25)
 REST = np.concatenate([trunk_pose(), arm_pose(HANGING), arm_pose(HANGING)])
 """(75,): standing at ease."""

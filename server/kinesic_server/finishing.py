@@ -1,0 +1,96 @@
+"""From the model's poses to a particular character's: its size and posture, its breathing, and smooth joins."""
+
+import numpy as np
+
+from kinesic.arrays import Floats, Ints
+from kinesic.humanoid import FPS
+from kinesic_server import angles, mood
+from kinesic_server.arrays import grown
+from kinesic_server.pack import Model
+
+_CHANGE_FRAMES = 24
+_JOIN_DAMPING = 0.45
+JOIN_FRAMES = 30
+"""By then a join's offset has decayed to nothing that float32 angles show."""
+
+
+def _idle_motion() -> Floats:
+    """(3, 75) radians at the height of a breath, and of two slow sways that never fall into step with it."""
+    degrees = np.zeros((3, angles.SIZE))
+    degrees[0, angles.TRUNK][::3] = 0, -0.5, -0.6, 0.5, 0.4
+    angles.arms(degrees)[0, :, angles.CLAVICLE_UP] = 0.6
+    angles.arms(degrees)[0, :, angles.UPPER_ARM] = 0, -0.6, -0.3
+    degrees[1, angles.TRUNK][2::3] = 0.5, 0.3, 0, -0.3, -0.3
+    angles.arms(degrees)[1:, :, angles.ELBOW] = [[1.6, -0.6], [-0.7, 1.6]]
+    angles.arms(degrees)[1:, :, angles.PRONATION] = [[-1, 2], [2, 1]]
+    angles.arms(degrees)[1:, :, angles.HAND_SHAPE][..., 5:] = np.multiply.outer([[1, 2], [2, -1]], [0, 1, 1, 0.5] * 4)
+    return np.radians(degrees, dtype=np.float32)
+
+
+_IDLE = _idle_motion()
+_IDLE_CYCLES_PER_FRAME = 1 / (np.array([4.1, 9.7, 6.3]) * FPS)
+# Hand shapes keep their meaning at any size, and wrists have little range to spare.
+_SIZE_SHARE = np.array([1] * (angles.ELBOW + 1) + [0.4, 0.5, 0.5] + [0] * 21, np.float32)
+
+
+class Bearings:
+    """Each character's bearing, which eases from one direction to the next. Frames are the character's own."""
+
+    def __init__(self, model: Model) -> None:
+        self._rest, self._ready = np.array(model.rest, np.float32), np.array(model.ready, np.float32)
+        self._ends = np.zeros((256, 2, mood.BEARING_SIZE), np.float32)
+        self._changed = np.zeros(256, np.int64)
+
+    def set(self, row: int, bearing: Floats, frame: int) -> None:
+        """Head for `bearing` from `frame` on. Before its first frame a character simply has it."""
+        self._ends, self._changed = grown(self._ends, row + 1), grown(self._changed, row + 1)
+        if frame == 0:
+            self._ends[row] = bearing
+        elif not np.array_equal(bearing, self._ends[row, 1]):
+            self._ends[row] = self._at(np.array([row]), np.array([[frame - 1]]))[0, 0], bearing
+        else:
+            return
+        self._changed[row] = frame - 1
+
+    def _at(self, rows: Ints, frames: Ints) -> Floats:
+        progress = np.minimum((frames - self._changed[rows, None]) / _CHANGE_FRAMES, 1).astype(np.float32)[..., None]
+        start, end = self._ends[rows, None, 0], self._ends[rows, None, 1]
+        # Fastest at first, so that a slider which is still moving has an effect.
+        bearing: Floats = end + (start - end) * (1 - progress) ** 3 * (1 + 2 * progress)
+        return bearing
+
+    def apply(self, poses: Floats, rows: Ints, frames: Ints, phases: Floats) -> Floats:
+        """Direct (batch, frames, 75) poses. `phases` (batch,) keep a crowd from breathing as one."""
+        bearing = self._at(rows, frames)
+        motion = poses - self._rest
+        motion[..., angles.TRUNK] *= bearing[..., mood.TRUNK_SIZE, None]
+        # A raised arm grows and shrinks about the middle of gesture space, so small gestures are not half dropped.
+        arms, lift = angles.arms(motion), self._ready - self._rest[angles.LEFT]
+        raised = np.minimum(np.maximum(arms[..., angles.ELBOW, None] / (0.75 * lift[angles.ELBOW]), 0), 1)
+        arms += (bearing[..., mood.SIZE, None, None] - 1) * _SIZE_SHARE * (arms - raised * (2 - raised) * lift)
+        waves = np.sin(2 * np.pi * (frames + 1e4 * phases[:, None])[..., None] * _IDLE_CYCLES_PER_FRAME)
+        for wave, idle in zip(np.moveaxis(waves.astype(np.float32), -1, 0), _IDLE, strict=True):
+            motion += wave[..., None] * idle
+        return self._rest + bearing[..., mood.POSTURE] + bearing[..., mood.PRESENCE, None] * motion
+
+
+class Join:
+    """Carries on from two frames that were shown, whatever comes next, by a difference that dies away."""
+
+    def __init__(self, shown: Floats) -> None:
+        self._shown = shown
+        self._offset: tuple[Floats, Floats] | None = None
+        self.age = 0
+
+    def apply(self, poses: Floats) -> None:
+        """Change the next (frames, 75) poses in place. There are at least two."""
+        if self._offset is None:
+            velocity = poses[1] - poses[0]
+            self._offset = self._shown[1] - (poses[0] - velocity), self._shown[1] - self._shown[0] - velocity
+        offset, velocity = self._offset
+        due = poses[: JOIN_FRAMES - self.age]
+        elapsed = np.arange(self.age + 1, self.age + len(due) + 1, dtype=np.float32)[:, None]
+        # Third order, so that a large difference is taken up without a kick.
+        decay = _JOIN_DAMPING * elapsed
+        due += (offset * (1 + decay + decay**2 / 2) + velocity * elapsed * (1 + decay / 2)) * np.exp(-decay)
+        self.age += len(due)

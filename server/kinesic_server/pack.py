@@ -1,0 +1,97 @@
+"""A pack: the folder that holds trained models, word tables and named gestures, under a manifest."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+from kinesic.errors import PackError
+
+FORMAT_VERSION = 1
+DEFAULT_PACK = Path(__file__).with_name("default_pack")
+MANIFEST, LEXICON, MEANING, GESTURES = (
+    "manifest.json",
+    "lexicon.safetensors",
+    "meaning.safetensors",
+    "gestures.safetensors",
+)
+
+_FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class Source(BaseModel):
+    """Data that a corpus or a pack was made from."""
+
+    name: str
+    licence: str
+    credit: str = ""
+    commercial_use: bool = False
+
+
+class Model(BaseModel):
+    encode: _FileName
+    step: _FileName
+    weights: _FileName
+    golden: _FileName
+    """One input of `step`, with the outputs that PyTorch gave for it."""
+    needs_lookahead_s: float
+    state_shapes: dict[str, tuple[int, ...]]
+    rest: list[float]
+    """(75,) angles: standing at ease."""
+    ready: list[float]
+    """(30,) angles: the middle of where a raised arm goes."""
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+class Manifest(_Versioned):
+    name: str
+    models: dict[str, Model]
+    sources: list[Source]
+    sha256: dict[_FileName, str]
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Pack:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path | None = None) -> Self:
+        """Read a pack, by default the one in the wheel, and check its files."""
+        folder = DEFAULT_PACK if folder is None else Path(folder)
+        try:
+            text = (folder / MANIFEST).read_bytes()
+            if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
+                raise PackError(f"the pack {folder} has format {version}, which needs a newer Kinesic")
+            manifest = Manifest.model_validate_json(text)
+            for name, expected in manifest.sha256.items():
+                if checksum(folder / name) != expected:
+                    raise PackError(f"the pack {folder} is damaged: {name} does not match its checksum")
+        except OSError as error:
+            raise PackError(f"cannot read the pack {folder}: {Path(error.filename).name}: {error.strerror}") from error
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, (MANIFEST, *problem["loc"])))
+            raise PackError(f"the pack {folder} is damaged: {where}: {problem['msg']}") from error
+        return cls(folder, manifest)
+
+    def model(self, name: str) -> Model:
+        if name not in self.manifest.models:
+            raise PackError(f"the pack has no model named {name!r}; it has: {', '.join(self.manifest.models)}")
+        return self.manifest.models[name]
+
+    def file(self, name: str) -> Path:
+        """The path of one of the files that `open` checked."""
+        if name not in self.manifest.sha256:
+            raise PackError(f"the pack {self.folder} is damaged: its manifest has no checksum for {name}")
+        return self.folder / name

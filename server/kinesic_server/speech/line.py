@@ -1,0 +1,150 @@
+"""One line's input: its audio and words as they arrive, and how far the motion has got."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinesic.arrays import Floats
+from kinesic.errors import InputError
+from kinesic.humanoid import FPS
+from kinesic.timing import Cue, Word
+from kinesic_server import graphs
+from kinesic_server.gestures.cues import Planned
+from kinesic_server.graphs import STEP_FRAMES
+from kinesic_server.speech.audio_track import AudioTrack, analyse_until
+from kinesic_server.speech.given_words import script_for
+from kinesic_server.speech.prosody import LOUDNESS
+from kinesic_server.speech.reader import Reader
+from kinesic_server.speech.text import parse_text
+from kinesic_server.speech.word_times import estimate_times, fit_times
+from kinesic_server.speech.word_track import near_words, word_channels, word_spans_s
+
+_ENDLESS_STEPS = 1 << 30
+_AFTER_TEXT_S = 0.15
+_AFTER_TAG_S = 1.3
+"""A line with no audio runs on past its last word, and further past its last tag, so that the gesture is seen."""
+
+
+class Speech:
+    """With no `sample_rate` a line is silent: as long as its text, or else `duration_s`, or else endless.
+
+    `lookahead_s` is how much audio a step waits for beyond its own. With None it takes whatever has arrived.
+    """
+
+    def __init__(
+        self,
+        reader: Reader,
+        sample_rate: int | None,
+        lookahead_s: float | None,
+        duration_s: float | None,
+        listening: bool,
+    ) -> None:
+        if lookahead_s is not None and not 0 <= lookahead_s <= graphs.MAX_LOOKAHEAD_S:
+            raise InputError(f"the look-ahead is {lookahead_s} s, and must be from 0 to {graphs.MAX_LOOKAHEAD_S}")
+        self.audio = None if sample_rate is None else AudioTrack(sample_rate)
+        self.listening = listening
+        self.frames: int | None = None if duration_s is None or self.audio else round(duration_s * FPS)
+        """The line's length, once that is known."""
+        self.made = 0
+        self.words: list[Word] = []
+        self.cues: list[Cue] = []
+        """The named gestures that have started."""
+        self.planned: deque[Planned] = deque()
+        """And those to come."""
+        self.sight_frames = graphs.WINDOW_FRAMES if lookahead_s is None else STEP_FRAMES + round(lookahead_s * FPS)
+        self._wait_frames = 0 if lookahead_s is None else self.sight_frames - STEP_FRAMES
+        self._reader = reader
+        self._timed: tuple[Floats, Floats] | None = None  # Spans and vectors, if the times can be trusted.
+        self._taken: list[Planned] = []
+
+    def push(self, samples: Floats) -> None:
+        """Add mono samples."""
+        if self.audio is None:
+            raise InputError("this line is silent and takes no audio")
+        self.audio.push(samples)
+
+    def close(self) -> None:
+        if self.audio:
+            self.audio.close()
+            self.frames = self.audio.frames
+
+    def set_text(self, text: str | None, words: Sequence[Word] | None = None) -> list[str]:
+        """Give or replace the text, its timed words or both. Returns a warning for each unknown tag.
+
+        Without `words`, times are fitted to the audio if all of that is here, and are otherwise estimated.
+        """
+        trusted = True
+        if words:
+            script, timed = script_for(text, words)
+        else:
+            script = parse_text(text or "")
+            if script.words and self.audio and self.audio.closed and self.audio.frames:
+                analyse_until([(self.audio, self.audio.frames)])
+                timed = fit_times(script.words, self.audio.channels[: self.audio.frames, LOUDNESS])
+            else:
+                timed, trusted = estimate_times(script.words) if script.words else [], self.audio is None
+        planned, warnings = self._reader.cues(script, timed)
+        for played in self._taken:
+            again = [cue for cue in planned if cue.gesture == played.gesture and cue.tagged == played.tagged]
+            if again:
+                planned.remove(min(again, key=lambda cue: abs(cue.stroke_s - played.stroke_s)))
+        self.words, self.planned = timed, deque(planned)
+        self._timed = (word_spans_s(timed), self._reader.encode(script.words)) if timed and trusted else None
+        if self.audio is None:
+            ends_s = [cue.stroke_s + _AFTER_TAG_S for cue in planned if cue.tagged]
+            self.frames = max(
+                self.made, math.ceil(FPS * max([*ends_s, (timed[-1].end_s if timed else 0) + _AFTER_TEXT_S]))
+            )
+        return warnings
+
+    def take_cue(self) -> Planned:
+        """The next planned gesture, which a later `set_text` will not plan again."""
+        self._taken.append(self.planned.popleft())
+        return self._taken[-1]
+
+    @property
+    def finished(self) -> bool:
+        return self.frames is not None and self.made >= self.frames
+
+    @property
+    def ready_steps(self) -> int:
+        """How many steps can run now."""
+        if self.frames is not None:
+            return -((self.made - self.frames) // STEP_FRAMES)
+        if self.audio is None:
+            return _ENDLESS_STEPS
+        return max(self.audio.frames - self._wait_frames - self.made, 0) // STEP_FRAMES
+
+    def skip_to(self, frame: int) -> None:
+        """Pass over the steps before `frame`, with no motion made for them."""
+        self.advance(min(max(frame - self.made, 0) // STEP_FRAMES, self.ready_steps))
+        while self.planned and self.planned[0].stroke_s * FPS < self.made:
+            self.take_cue()
+        if self.audio:
+            self.audio.skip_to(self.made)
+
+    def advance(self, steps: int) -> int:
+        """Count steps as made, and return how many of their frames lie within the line."""
+        frames = steps * STEP_FRAMES if self.frames is None else min(steps * STEP_FRAMES, self.frames - self.made)
+        self.made += frames
+        return frames
+
+    def fill(self, channels: Floats, words: Floats) -> None:
+        """Write the coming frames' (frames, 6) channels and the coming steps' (steps, 4, 35) words, over zeros."""
+        if self.listening or (self.audio is None and self._timed is None):
+            channels[:, graphs.HEARD] = 1
+            return
+        if self.audio:
+            heard = self.audio.channels[self.made : self.made + len(channels)]
+            channels[: len(heard), graphs.AUDIO_CHANNELS] = heard
+            if self.audio.closed:
+                channels[:, graphs.HEARD] = 1
+        if self._timed:
+            spans_s, vectors = self._timed
+            frames = np.arange(self.made, self.made + len(channels))
+            channels[:, graphs.IN_WORD :] = word_channels(spans_s, frames)
+            indices, times = near_words(spans_s, frames[: len(words) * STEP_FRAMES : STEP_FRAMES])
+            words[..., : graphs.WORD_VECTOR_SIZE] = vectors[indices] * times[..., -1:]
+            words[..., graphs.WORD_VECTOR_SIZE :] = times

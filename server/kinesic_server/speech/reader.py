@@ -1,0 +1,43 @@
+"""What a pack makes of a line's text."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from kinesic.arrays import Floats
+from kinesic.timing import Word
+from kinesic_server import pack
+from kinesic_server.backends import Backend
+from kinesic_server.gestures.cues import Planned, plan
+from kinesic_server.gestures.library import Library
+from kinesic_server.graphs import SEGMENT_WORDS, WORD_VECTOR_SIZE
+from kinesic_server.speech.lexicon import Lexicon
+from kinesic_server.speech.meaning import Meaning
+from kinesic_server.speech.text import Script
+
+
+class Reader:
+    def __init__(self, source: pack.Pack, backend: Backend, library: Library) -> None:
+        self._pack, self._backend, self._library = source, backend, library
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon.load(self._pack.file(pack.LEXICON))
+
+    @cached_property
+    def _meaning(self) -> Meaning:
+        return Meaning.load(self._pack.file(pack.MEANING))
+
+    def encode(self, words: Sequence[str]) -> Floats:
+        """The model's (words, 32) vectors, for one word or more."""
+        features = self._lexicon.features(words)
+        padding = -len(words) % SEGMENT_WORDS
+        segments = np.pad(features, ((0, padding), (0, 0))).reshape(-1, SEGMENT_WORDS, features.shape[1])
+        mask = np.pad(np.ones(len(words), np.float32), (0, padding)).reshape(-1, SEGMENT_WORDS)
+        return self._backend.encode(segments, mask).reshape(-1, WORD_VECTOR_SIZE)[: len(words)]
+
+    def cues(self, script: Script, words: Sequence[Word]) -> tuple[list[Planned], list[str]]:
+        """The named gestures to play, and a warning for each unknown tag."""
+        chosen = self._meaning.choose(script.words, self._lexicon) if script.words else []
+        return plan(script, words, chosen, self._library)

@@ -1,0 +1,98 @@
+"""The model as the files of a pack."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from kinesic_server import graphs, pack
+from kinesic_server.speech.lexicon import WORD_FEATURES
+from kinesic_training.transformer.model import Model
+
+
+def example_inputs(model: Model, batch: int) -> dict[str, Tensor]:
+    """Random inputs of a step, with the state that a second of them leads to."""
+    generator = torch.Generator().manual_seed(0)
+    state = {name: torch.zeros(batch, *shape) for name, shape in model.state_shapes().items()}
+    for _ in range(10):
+        inputs = {name: torch.rand(batch, *shape, generator=generator) for name, shape in graphs.STEP_INPUTS.items()}
+        inputs["steer"].zero_()
+        with torch.no_grad():
+            state = dict(zip(state, model(*inputs.values(), *state.values())[2:], strict=True))
+    return {name: tensor.contiguous() for name, tensor in (inputs | state).items()}
+
+
+def export(trained: Model, folder: Path) -> pack.Model:
+    """Write the graphs, the weights and the golden step into `folder`."""
+    entry = pack.Model(
+        encode="transformer.encode.onnx",
+        step="transformer.step.onnx",
+        weights="transformer.weights.safetensors",
+        golden="transformer.golden.safetensors",
+        needs_lookahead_s=0,
+        state_shapes=trained.state_shapes(),
+        rest=trained.rest.half().tolist(),
+        ready=trained.ready.half().tolist(),
+    )
+    # Weights are stored in half precision, so the graphs are made from what was stored.
+    trained.save(folder / entry.weights)
+    model = Model.load(folder / entry.weights).requires_grad_(False)
+    segments = {
+        "features": torch.zeros(2, graphs.SEGMENT_WORDS, WORD_FEATURES),
+        "mask": torch.ones(2, graphs.SEGMENT_WORDS),
+    }
+    _write_graph(model.encoder, segments, ["vectors"], folder / entry.encode)
+    inputs = example_inputs(model, 2)
+    _write_graph(
+        model, inputs, ["poses", "logits", *("next_" + name for name in entry.state_shapes)], folder / entry.step
+    )
+    (folder / entry.golden).write_bytes(save(inputs | {"logits": model(*inputs.values())[1]}))
+    return entry
+
+
+def _write_graph(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+    shapes = torch.export.ShapesCollection()  # type: ignore[no-untyped-call]
+    batch = torch.export.Dim("batch")
+    for tensor in inputs.values():
+        shapes[tensor] = {0: batch}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=shapes.dynamic_shapes(module, tuple(inputs.values())),  # type: ignore[no-untyped-call]
+            opset_version=18,
+            verbose=False,
+        )
+    assert program is not None
+    proto = program.model_proto
+    # The exporter's notes hold stack traces, with the paths of the machine that ran it.
+    for item in (
+        proto.graph,
+        *proto.graph.node,
+        *proto.graph.input,
+        *proto.graph.output,
+        *proto.graph.value_info,
+        *proto.graph.initializer,
+    ):
+        item.ClearField("metadata_props")
+    _store_in_half_precision(proto.graph)
+    onnx.save(proto, path)
+
+
+def _store_in_half_precision(graph: onnx.GraphProto) -> None:
+    """Halve the file wherever that loses nothing. Runtimes fold the casts away as they load it."""
+    for weight in graph.initializer:
+        values = onnx.numpy_helper.to_array(weight)
+        if values.dtype == np.float32 and values.size > 1000 and np.array_equal(values.astype(np.float16), values):
+            graph.node.insert(
+                0, onnx.helper.make_node("Cast", [weight.name + "_half"], [weight.name], to=onnx.TensorProto.FLOAT)
+            )
+            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), weight.name + "_half"))

@@ -1,0 +1,140 @@
+"""The whole model, and its step: the graph that the daemon runs ten times a second."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from kinesic_server import angles, graphs
+from kinesic_server.speech.prosody import LOUDNESS, VOICING
+from kinesic_training.movements import ARMS
+from kinesic_training.transformer.layers import KEY_SIZE
+from kinesic_training.transformer.mover import PLAN_FRAMES, Mover
+from kinesic_training.transformer.network import SCALE, Decoder, Encoder, GoalHead, Shape
+from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_WAIT
+
+PATIENCE_STEPS = 8
+"""How long the hands wait in silence, with no speech in sight, before they go back to rest."""
+_FASTEST_M_PER_FRAME = 0.07
+_BODY = (angles.TRUNK_SIZE, angles.ARM_SIZE, angles.ARM_SIZE, 2 * angles.ARM_SIZE, 2, 1)
+"""The `body` state: the goals of the trunk, the left and the right arm; the earlier arms; the clocks; patience left."""
+
+
+def _steering() -> Tensor:
+    """(6, 31): what each channel of `steer` adds to the logits of the arms' events."""
+    pace, left, right = ARM_EVENTS.T
+    table = np.zeros((graphs.STEER_SIZE, len(ARM_EVENTS)))
+    table[graphs.RATE] = pace > 0
+    table[graphs.TEMPO] = (pace > 0) * np.log(13 / np.maximum(DURATIONS[pace], 1))
+    table[graphs.RIGHT_HANDED] = 0.4 * (right - left)
+    table[graphs.PARK_LEFT], table[graphs.PARK_RIGHT] = -30 * (left > right), -30 * (right > left)
+    return torch.tensor(table, dtype=torch.float32)
+
+
+def _sample(logits: Tensor, uniform: Tensor) -> Tensor:
+    # Choices of under a fiftieth of the likeliest one's chance are mostly the network's uncertainty, and look it.
+    chances = torch.relu(torch.exp(logits - logits.amax(dim=1, keepdim=True)) - 0.02)
+    total = chances.cumsum(dim=1)
+    return (total < uniform * total[:, -1:]).float().sum(dim=1).long()
+
+
+class Model(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.encoder, self.decoder = Encoder(), Decoder(shape)
+        self.trunk_mover, self.arm_mover = Mover(angles.TRUNK_SIZE, 32), Mover(2 * angles.ARM_SIZE, 128)
+        self.rest = nn.Buffer(torch.zeros(angles.SIZE))
+        self.ready = nn.Buffer(torch.zeros(angles.ARM_SIZE))
+        self.hanging = nn.Buffer(torch.zeros(shape.arm_codes))
+        """1 for the arm codes in which the hand is down."""
+        self.steering = nn.Buffer(_steering(), persistent=False)
+        self.arm_events = nn.Buffer(torch.tensor(ARM_EVENTS, dtype=torch.float32), persistent=False)
+        self.durations = nn.Buffer(torch.tensor(DURATIONS, dtype=torch.float32), persistent=False)
+        # Shoulder and elbow carry the wrist, and their scaled angles are about decimetres.
+        self.reach = nn.Buffer(
+            torch.block_diag(*[(torch.arange(angles.ARM_SIZE) <= angles.ELBOW)[:, None] / 100] * 2), persistent=False
+        )
+
+    def save(self, path: Path) -> None:
+        weights = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
+        path.write_bytes(save(weights, {"shape": self.shape.model_dump_json()}))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with safe_open(path, "pt") as file:
+            model = cls(Shape.model_validate_json(file.metadata()["shape"]))
+        model.load_state_dict(load_file(path))
+        return model.eval()
+
+    def state_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The state that `forward` takes after its four inputs, in order."""
+        frames = PLAN_FRAMES - graphs.STEP_FRAMES
+        return {
+            "body": (sum(_BODY),),
+            "trunk_plan": (frames, angles.TRUNK_SIZE),
+            "arm_plan": (frames, 2 * angles.ARM_SIZE),
+        } | {f"cache_{layer}": (self.shape.past_steps, KEY_SIZE) for layer in range(self.shape.layers)}
+
+    def forward(
+        self, speech: Tensor, words: Tensor, steer: Tensor, random: Tensor, *state: Tensor
+    ) -> tuple[Tensor, ...]:
+        """One step, as `kinesic_server.graphs` describes it: poses, logits and the next state."""
+        body, trunk_plan, arm_plan, *caches = state
+        trunk, left, right, earlier_arms, clocks, patience = torch.split(body, list(_BODY), dim=1)
+        draws, decoder = random.chunk(graphs.RANDOM_SIZE, dim=1), self.decoder
+        _, _, right_handed, decisive, *parked = steer.chunk(graphs.STEER_SIZE, dim=1)
+        x = decoder.embed(speech, words, body[:, : angles.SIZE], earlier_arms, clocks.long())
+        context, caches = decoder.step(x, caches)
+
+        # Silence is a rule and not a habit: the hands must come down, however the network feels about it.
+        speaking = (speech[:, :, LOUDNESS] * speech[:, :, VOICING] + speech[:, :, graphs.IN_WORD] > 0.12).float()
+        patience = torch.maximum(patience - 1, PATIENCE_STEPS * speaking[:, : graphs.STEP_FRAMES].amax(1, keepdim=True))
+        wanted = (patience + speaking.amax(1, keepdim=True) > 0).float()
+        free = [wanted * (1 - arm) for arm in parked]
+
+        logits = decoder.arm_event(context)
+        event = _sample(logits * (1 + decisive) + steer @ self.steering, draws[0])
+        pace, moves_left, moves_right = nn.functional.embedding(event, self.arm_events).chunk(3, dim=1)
+        context = context + decoder.tell_arm_event(event)
+        lazy = right_handed * self.hanging
+        new_right = free[1] * _choose(decoder.right, context, right, moves_right, draws[1], -lazy)
+        context = context + decoder.right.tell(new_right)
+        new_left = free[0] * _choose(decoder.left, context, left, moves_left, draws[2], lazy)
+        context = context + decoder.left.tell(new_left)
+        trunk_pace = _sample(decoder.trunk_event(context), draws[3])
+        context = context + decoder.tell_trunk_event(trunk_pace)
+        new_trunk = _choose(decoder.trunk, context, trunk, (trunk_pace > 0).float()[:, None], draws[4], None)
+
+        arms, new_arms = body[:, ARMS], torch.cat([new_left, new_right], dim=1)
+        change = new_arms - arms
+        pace = self._allowed_pace(pace, change, torch.cat(free, dim=1))
+        trunk_frames, trunk_plan = self.trunk_mover.step(new_trunk, new_trunk - trunk, trunk_pace, trunk_plan)
+        arm_frames, arm_plan = self.arm_mover.step(new_arms, change, pace, arm_plan)
+        poses = torch.cat([trunk_frames, arm_frames], dim=2) / SCALE + self.rest
+
+        started = self.durations[torch.stack([trunk_pace, pace], dim=1)]
+        clocks = (torch.where(started > 0, started, clocks) - graphs.STEP_FRAMES).clamp(min=-LONGEST_WAIT)
+        earlier_arms = torch.where(pace[:, None] > 0, arms, earlier_arms)
+        body = torch.cat([new_trunk, new_arms, earlier_arms, clocks, patience], dim=1)
+        return poses, logits, body, trunk_plan, arm_plan, *caches
+
+    def _allowed_pace(self, pace: Tensor, change: Tensor, free: Tensor) -> Tensor:
+        """The chosen pace, slowed so that no wrist flies and so that an arm sent to rest sinks there."""
+        distance_m = torch.sqrt((change * change) @ self.reach)
+        needs_frames = distance_m * (1.875 / _FASTEST_M_PER_FRAME + 1e6 * (1 - free))
+        least = (self.durations[:-1] < needs_frames.amax(1, keepdim=True)).float().sum(dim=1)
+        return torch.maximum(pace[:, 0] * (least > 0), least).long()
+
+
+def _choose(
+    head: GoalHead, context: Tensor, now: Tensor, moves: Tensor, uniform: Tensor, bias: Tensor | None
+) -> Tensor:
+    logits, hidden = head(context, now)
+    return torch.where(
+        moves > 0, head.goal(hidden, _sample(logits if bias is None else logits + bias, uniform), now), now
+    )
