@@ -1,1 +1,41 @@
-"""The gesture daemon, and the same engine inside your own process."""
+"""The part of Kinesic that runs the model: the engine, the daemon and the command line."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+
+if TYPE_CHECKING:
+    import kinesic
+    import kinesic.aio
+    from kinesic.client.link import Link
+
+
+class EngineOptions(TypedDict, total=False):
+    pack: str | PathLike[str]
+    backend: Literal["auto", "cpu", "tensorrt"]
+    gestures: str | PathLike[str]
+
+
+def embedded(**options: Unpack[EngineOptions]) -> "kinesic.Client":
+    """The client of `kinesic.connect`, with the model in this process: no daemon and no socket."""
+    from kinesic import Client
+
+    return Client(_link(**options))
+
+
+def embedded_aio(**options: Unpack[EngineOptions]) -> "kinesic.aio.Client":
+    """The same for asyncio. The model runs on its own thread."""
+    from kinesic.aio import Client
+
+    return Client(_link(**options))
+
+
+def _link(
+    pack: str | PathLike[str] | None = None,
+    backend: Literal["auto", "cpu", "tensorrt"] = "auto",
+    gestures: str | PathLike[str] | None = None,
+) -> "Link":
+    from kinesic_server.daemon.in_process import link_to
+    from kinesic_server.engine import open_engine
+
+    return link_to(open_engine(Path(pack) if pack else None, backend, gestures=Path(gestures) if gestures else None))

@@ -1,0 +1,209 @@
+"""A character as a client sees it."""
+
+import os
+import secrets
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+
+from kinesic import protocol
+from kinesic.arrays import Floats, Ints
+from kinesic.audio import Encoding
+from kinesic.client.lines import LineState, Words, array_samples, word_rows
+from kinesic.client.waiting import Waitable
+from kinesic.direction import Direction, Style
+from kinesic.errors import InputError, LimitError
+
+if TYPE_CHECKING:
+    from kinesic.client.session import Session
+
+AudioSource: TypeAlias = str | os.PathLike[str] | bytes | tuple[Floats | Ints, int]
+"""A file's path, a file's content, or (samples, sample rate)."""
+
+
+class DirectionFields(TypedDict, total=False):
+    """Those of `kinesic.Direction`."""
+
+    intensity: float
+    style: Style
+    valence: float
+    arousal: float
+    dominance: float
+    handedness: Literal["right", "left", "both"]
+    busy_hand: Literal["left", "right", "both"] | None
+    banned: tuple[str, ...] | list[str]
+    auto_gestures: bool
+
+
+class CharacterOptions(DirectionFields, total=False):
+    seed: int | None
+    frames: bool
+    audio: bool
+    idle: bool
+
+
+class BakeOptions(TypedDict, total=False):
+    audio: AudioSource | None
+    words: Words | None
+
+
+class SayOptions(BakeOptions, total=False):
+    replace: bool
+    realtime: bool
+
+
+class ListenOptions(TypedDict, total=False):
+    encoding: Encoding
+    channels: int
+    replace: bool
+
+
+class SpeakOptions(ListenOptions, total=False):
+    text: str | None
+    words: Words | None
+    lookahead: float | None
+    realtime: bool
+
+
+def check_options(options: Mapping[str, object], known: type[Any]) -> None:
+    for name in options:
+        protocol.check_name("argument", name, list(known.__annotations__))
+
+
+def _upload(audio: AudioSource | None) -> tuple[bytes, dict[str, object]]:
+    """The bytes to send, and the fields of `say` that describe them."""
+    fields: dict[str, object] = {}
+    match audio:
+        case None:
+            return b"", fields
+        case bytes() | bytearray():
+            data = bytes(audio)
+        case str() | os.PathLike():
+            try:
+                if Path(audio).stat().st_size > protocol.MAX_FILE_BYTES:
+                    raise LimitError(f"{audio} is larger than the limit of {protocol.MAX_FILE_BYTES >> 20} MB")
+                data = Path(audio).read_bytes()
+            except OSError as error:
+                raise InputError(f"cannot read {audio}: {error.strerror}") from error
+        case (np.ndarray() as samples, sample_rate):
+            data = array_samples(samples).astype("<f4").tobytes()
+            fields = {"encoding": "float32", "sample_rate": sample_rate}
+        case _:
+            raise InputError("audio must be a path, a file's bytes, or (samples, sample_rate)")
+    if not data:
+        raise InputError("the audio is empty")
+    return data, fields | {"audio_bytes": len(data)}
+
+
+class CharacterState(Waitable):
+    def __init__(self, session: "Session", name: str) -> None:
+        super().__init__(session.lock)
+        self.session, self.name = session, name
+        self.direction = Direction()
+        self.subscription = {"frames": True, "audio": False, "idle": False}
+        self.lines: dict[str, LineState] = {}
+        """Those that have not ended."""
+        self._started: deque[LineState] | None = None
+
+    def receive(self, item: protocol.Item) -> None:
+        if item["type"] == "character":
+            self.direction = Direction(**item["direction"])
+            return
+        name = item.get("line", "")
+        if item["type"] == "started":
+            if name not in self.lines:
+                self.lines[name] = LineState(self.session, self.name, name)
+            if self._started is not None:
+                self._started.append(self.lines[name])
+        if line := self.lines.get(name):
+            line.receive(item)
+            if item["type"] == "ended":
+                del self.lines[name]
+        self.changed()
+
+    def subscribe(self, options: Mapping[str, Any]) -> None:
+        check_options(options, CharacterOptions)
+        subscription = {key: options.get(key, value) for key, value in self.subscription.items()}
+        direction = self._checked({key: options[key] for key in options if key in Direction.model_fields})
+        self._send(protocol.Character, seed=options.get("seed"), direction=direction, **subscription)
+        self.subscription = subscription
+
+    def direct(self, fields: Mapping[str, Any]) -> None:
+        check_options(fields, DirectionFields)
+        self._send(protocol.Direct, direction=self._checked(fields))
+
+    def gesture(self, name: str) -> None:
+        protocol.check_name("gesture", name, self.session.gestures)
+        self._send(protocol.Gesture, name=name)
+
+    def interrupt(self, played_s: float | None) -> None:
+        self._send(protocol.Interrupt, played_s=played_s)
+
+    def say(self, text: str | None, options: Mapping[str, Any]) -> LineState:
+        check_options(options, SayOptions)
+        return self._say(text, dict(options))
+
+    def bake(self, text: str | None, options: Mapping[str, Any]) -> LineState:
+        check_options(options, BakeOptions)
+        return self._say(text, {**options, "realtime": False, "precise": True})
+
+    def speak(self, sample_rate: int, options: Mapping[str, Any], listening: bool = False) -> LineState:
+        check_options(options, ListenOptions if listening else SpeakOptions)
+        fields = {"sample_rate": sample_rate, "lookahead_s": options.get("lookahead"), "listening": listening}
+        return self._begin(protocol.Speak, {**options, **fields})
+
+    def follow(self) -> None:
+        """Start collecting lines for `next_line`, from those now playing."""
+        with self.lock:
+            self._started = deque((line for line in self.lines.values() if line.started), maxlen=256)
+
+    def line_started(self) -> Future[None]:
+        return self.when(lambda: self._started)
+
+    def next_line(self) -> LineState:
+        assert self._started
+        return self._started.popleft()
+
+    def _say(self, text: str | None, fields: dict[str, Any]) -> LineState:
+        data, description = _upload(fields.pop("audio", None))
+        return self._begin(protocol.Say, {**fields, **description, "text": text}, data)
+
+    def _begin(self, model: type[protocol.NewLine], fields: dict[str, Any], data: bytes = b"") -> LineState:
+        self.check()
+        address = {"character": self.name, "line": secrets.token_hex(6)}
+        request = protocol.validate(model, fields | address | {"words": word_rows(fields.get("words"))})
+        line = LineState(self.session, self.name, request.line, request)
+        with self.lock:
+            self.session.send(request, *line.pieces(data))
+            self.lines[line.name] = line
+        return line
+
+    def _checked(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        direction = protocol.validate(Direction, fields)
+        for name in direction.banned:
+            protocol.check_name("gesture", name, self.session.gestures)
+        return direction.model_dump(exclude_unset=True)
+
+    def _send(self, model: type[protocol.Request], **fields: object) -> None:
+        self.check()
+        self.session.send(protocol.validate(model, {"character": self.name, **fields}))
+
+
+class BaseCharacter:
+    """What blocking and asyncio characters share."""
+
+    def __init__(self, state: CharacterState) -> None:
+        self._state = state
+
+    @property
+    def name(self) -> str:
+        return self._state.name
+
+    @property
+    def direction(self) -> Direction:
+        """As the daemon last reported it."""
+        return self._state.direction

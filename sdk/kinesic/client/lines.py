@@ -1,0 +1,246 @@
+"""A line as a client sees it."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from kinesic import protocol
+from kinesic.arrays import Floats, Ints
+from kinesic.audio import to_mono, to_pcm16
+from kinesic.client.waiting import Waitable
+from kinesic.errors import InputError
+from kinesic.humanoid import FPS
+from kinesic.timing import Cue, Word
+
+if TYPE_CHECKING:
+    from kinesic.client.session import Session
+    from kinesic.clip import Clip
+
+Words: TypeAlias = Iterable[Word | tuple[str, float, float]]
+Pcm: TypeAlias = bytes | bytearray | memoryview | Floats | Ints
+
+_MAX_UNREAD_ITEMS = 6000  # Ten minutes of a live line.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    index: int
+    rotations: Floats
+    """(55, 4) float32 local quaternions, in the order of `kinesic.humanoid.BONES`."""
+    audio: bytes = b""
+    """The mono PCM16 that plays during this frame, if the character was opened with `audio=True`."""
+    after_gap: bool = False
+    """Whether frames just before this one were dropped, because they were read too slowly."""
+
+    @property
+    def time_s(self) -> float:
+        return self.index / FPS
+
+
+def word_rows(words: Words | None) -> list[object] | None:
+    if words is None:
+        return None
+    if not isinstance(words, Iterable):
+        raise InputError("words must be a list of (text, start_s, end_s)")
+    return [(w.text, w.start_s, w.end_s) if isinstance(w, Word) else w for w in words]
+
+
+def array_samples(samples: Floats | Ints) -> Floats:
+    """Mono float32 from (n,) or (n, channels) floats or int16."""
+    if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 1 <= samples.shape[1] <= 16):
+        raise InputError(f"samples must have the shape (n,) or (n, channels), not {samples.shape}")
+    if samples.dtype.kind != "f" and samples.dtype != np.int16:
+        raise InputError(f"samples must be floats or int16, not {samples.dtype}")
+    return to_mono(samples.astype(np.float32) / (1 if samples.dtype.kind == "f" else 32768))
+
+
+class LineState(Waitable):
+    """What the daemon has said about a line, and the frames not yet read."""
+
+    def __init__(self, session: "Session", character: str, name: str, request: protocol.NewLine | None = None) -> None:
+        super().__init__(session.lock)
+        self.session, self.character, self.name, self.request = session, character, name, request
+        self.kind: protocol.Kind = "speech"
+        self.text = request.text if request else None
+        self.sample_rate: int | None = None
+        self.words: list[Word] = []
+        self.cues: list[Cue] = []
+        self.warnings: list[str] = []
+        self.reason: protocol.Reason | None = None
+        self.played_s: float | None = None
+        self.queued = self.started = self.complete = False
+        self.open = isinstance(request, protocol.Speak)
+        self._split_float = b""
+        self._precise = bool(request and request.precise)
+        self._unread: deque[protocol.Item] = deque(
+            maxlen=_MAX_UNREAD_ITEMS if not request or request.realtime else None
+        )
+        self._next_index: int | None = 0 if request else None
+
+    def receive(self, item: protocol.Item) -> None:
+        match item["type"]:
+            case "frames":
+                self._unread.append(item)
+                self.complete = item.get("last", False)
+            case "queued":
+                self.queued = True
+            case "started":
+                self.started, self.kind = True, item["kind"]
+                self.text, self.sample_rate = item["text"], item["sample_rate"]
+            case "words":
+                self.words = [Word(*word) for word in item["words"]]
+            case "cue":
+                self.cues.append(Cue(item["gesture"], item["stroke_s"]))
+            case "warning":
+                self.warnings.append(item["message"])
+            case "ended" if item["reason"] != "failed":
+                self.reason, self.played_s, self.complete = item["reason"], item["played_s"], True
+        self.changed()
+
+    def accepted(self) -> Future[None]:
+        return self.when(lambda: self.queued or self.reason)
+
+    def opened(self) -> Future[None]:
+        """Only the daemon can judge text. A live line without any need not spend a round trip."""
+        return self.accepted() if self.request and self.request.has_text else self.when(lambda: True)
+
+    def readable(self) -> Future[None]:
+        return self.when(lambda: self._unread or self.complete)
+
+    def ended(self) -> Future[None]:
+        return self.when(lambda: self.reason)
+
+    def read(self) -> list[Frame] | None:
+        """The next few frames, or None at the end. Call it once `readable` is done."""
+        with self.lock:
+            if not self._unread:
+                return None if self.complete else []
+            item = self._unread.popleft()
+        poses = protocol.decode_frames(item["rotations"], self._precise)
+        first, audio = item["index"], item.get("audio", b"")
+        gap = self._next_index not in (None, first)
+        self._next_index = first + len(poses)
+        cuts = [2 * ((first + i) * (self.sample_rate or 0) // FPS - item.get("sample", 0)) for i in range(len(poses))]
+        return [
+            Frame(first + i, pose, audio[start:end], gap and i == 0)
+            for i, (pose, start, end) in enumerate(zip(poses, cuts, [*cuts[1:], len(audio)], strict=False))
+        ]
+
+    def is_stale(self, frame: Frame) -> bool:
+        """Whether an interruption has cut this frame off."""
+        return self.reason == "interrupted" and frame.time_s >= (self.played_s or 0)
+
+    def clip(self) -> "Clip":
+        from kinesic.clip import Clip
+
+        if self.reason != "finished":
+            raise InputError("the line was interrupted before it was baked")
+        rotations = protocol.decode_frames(b"".join(item["rotations"] for item in self._unread), self._precise)
+        return Clip(rotations, tuple(self.words), tuple(self.cues))
+
+    def send(self, model: type[protocol.Request], **fields: object) -> None:
+        self.session.send(self.make(model, **fields))
+
+    def make(self, model: type[protocol.Request], **fields: object) -> protocol.Request:
+        return protocol.validate(model, {"character": self.character, "line": self.name, **fields})
+
+    def pieces(self, data: bytes) -> Sequence[protocol.Request]:
+        size = protocol.MAX_PIECE_BYTES
+        return [self.make(protocol.Audio, data=data[at : at + size]) for at in range(0, len(data), size)]
+
+    def push(self, audio: Pcm) -> None:
+        self.check()
+        if not (self.open and isinstance(self.request, protocol.Speak)):
+            raise InputError("only an open line from speak() or listen() takes audio")
+        if isinstance(audio, np.ndarray):
+            audio = self._encode(audio, self.request)
+        elif not isinstance(audio, bytes | bytearray | memoryview):
+            raise InputError(f"push() takes bytes or a numpy array, not {type(audio).__name__}")
+        data = bytes(audio)
+        if self.request.encoding == "float32":
+            joined = self._split_float + data
+            whole = to_mono(np.frombuffer(joined, "<f4", len(joined) // 4))
+            self._split_float = joined[whole.nbytes :]
+        # A TTS cannot know that it was just interrupted, so its late audio is no error.
+        if not self.reason:
+            self.session.send(*self.pieces(data))
+
+    @staticmethod
+    def _encode(samples: Floats | Ints, request: protocol.Speak) -> bytes:
+        if request.encoding not in ("pcm16", "float32"):
+            raise InputError(f"a {request.encoding} line takes bytes, not an array")
+        if request.channels > 1 and samples.shape[1:] != (request.channels,):
+            raise InputError(f"samples must have the shape (n, {request.channels}), not {samples.shape}")
+        interleaved = array_samples(samples).repeat(request.channels)
+        return to_pcm16(interleaved) if request.encoding == "pcm16" else interleaved.astype("<f4").tobytes()
+
+    def close(self) -> None:
+        was_open, self.open = self.open, False
+        if was_open and not self.reason:
+            self.check()
+            self.send(protocol.Close)
+
+    def leave_block(self, failed: bool) -> None:
+        """The end of a `with` block. After an exception, a cancellation included, the rest is not played."""
+        if failed:
+            self.open = False
+            if not (self.error or self.reason):
+                self.send(protocol.Interrupt)
+        else:
+            self.close()
+
+
+class BaseLine:
+    """What blocking and asyncio lines share: everything that never waits."""
+
+    def __init__(self, state: LineState) -> None:
+        self._state = state
+
+    @property
+    def kind(self) -> protocol.Kind:
+        return self._state.kind
+
+    @property
+    def text(self) -> str | None:
+        return self._state.text
+
+    @property
+    def sample_rate(self) -> int | None:
+        """Of `frame.audio`, once the line has started."""
+        return self._state.sample_rate
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        """Timed words, once the line has started."""
+        return tuple(self._state.words)
+
+    @property
+    def cues(self) -> tuple[Cue, ...]:
+        """The named gestures begun so far."""
+        return tuple(self._state.cues)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Such as unknown tags."""
+        return tuple(self._state.warnings)
+
+    @property
+    def interrupted(self) -> bool:
+        return self._state.reason == "interrupted"
+
+    @property
+    def played_s(self) -> float | None:
+        """How much was played, once the line has ended."""
+        return self._state.played_s
+
+    def report(self, position_s: float, *, paused: bool = False) -> None:
+        """Tell the daemon where your playback is, so that it paces the line by your clock."""
+        self._state.send(protocol.Clock, position_s=position_s, paused=paused)
+
+    def _set_text(self, text: str | None, words: Words | None) -> None:
+        self._state.check()
+        self._state.send(protocol.Text, text=text, words=word_rows(words))

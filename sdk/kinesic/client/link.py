@@ -1,0 +1,152 @@
+"""Carries a session's messages on a thread of its own.
+
+The thread keeps the connection alive while the caller is busy, and its selector loop suits ZeroMQ on Windows, where the
+default loop does not.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
+from threading import Thread
+from typing import NamedTuple, Self, TypeAlias
+from urllib.parse import unquote, urlsplit
+
+from kinesic import protocol
+from kinesic.client.session import Session
+from kinesic.errors import DaemonError, InputError, KinesicError
+
+DEFAULT_URL = f"ws://127.0.0.1:{protocol.DEFAULT_PORT}"
+_CLOSE_TIMEOUT_S = 5.0
+
+
+class Pipe(NamedTuple):
+    send: Callable[[bytes], Awaitable[object]]
+    receive: Callable[[], Awaitable[bytes | str]]
+
+
+Dialler: TypeAlias = Callable[[], AbstractAsyncContextManager[Pipe]]
+
+
+@asynccontextmanager
+async def _websocket(url: str) -> AsyncIterator[Pipe]:
+    from websockets.asyncio.client import connect
+
+    async with connect(url, compression=None, max_size=None, ping_interval=None, open_timeout=None, proxy=None) as ws:
+        yield Pipe(ws.send, ws.recv)
+
+
+@asynccontextmanager
+async def _zeromq(endpoint: str) -> AsyncIterator[Pipe]:
+    import zmq
+    import zmq.asyncio
+
+    with zmq.asyncio.Context() as context, context.socket(zmq.DEALER) as socket:
+        socket.linger, socket.ipv6 = 200, "[" in endpoint
+        # ZeroMQ reconnects silently, which would leave callers waiting for lines that died with the daemon.
+        with socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor:
+            poller = zmq.asyncio.Poller()
+            poller.register(socket, zmq.POLLIN)
+            poller.register(monitor, zmq.POLLIN)
+
+            async def receive() -> bytes:
+                if socket not in dict(await poller.poll()):
+                    raise ConnectionResetError("it closed the connection")
+                return await socket.recv()
+
+            socket.connect(endpoint)
+            yield Pipe(socket.send, receive)
+
+
+def dialler(url: str) -> Dialler:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("ws", "wss") and parts.hostname:
+            return partial(_websocket, url)
+        if parts.scheme == "tcp" and parts.hostname and parts.port:
+            return partial(_zeromq, f"tcp://{parts.netloc}")
+    except (ValueError, AttributeError):
+        pass
+    raise InputError(f"{url!r} is not a daemon's address, such as {DEFAULT_URL} or tcp://127.0.0.1:7448")
+
+
+class Link:
+    def __init__(self, session: Session, dial: Dialler, name: str, timeout_s: float | None = None) -> None:
+        self.session = session
+        self.closed: Future[None] = Future()
+        self._dial, self._name, self._timeout_s = dial, name, timeout_s
+        self._pending = asyncio.Event()
+        self._closing = False
+
+    @classmethod
+    def to(cls, url: str, token: str | None, timeout_s: float) -> Self:
+        dial = dialler(url)
+        return cls(Session(unquote(urlsplit(url).path).strip("/"), token), dial, f"the daemon at {url}", timeout_s)
+
+    def start(self) -> Future[None]:
+        """Connect. The future is done at the daemon's welcome."""
+        if not (self.closed.running() or self.closed.done()):
+            self.closed.set_running_or_notify_cancel()
+            loop = asyncio.SelectorEventLoop()
+            self.session.wake = partial(loop.call_soon_threadsafe, self._pending.set)
+            Thread(target=self._run, args=(loop,), name="kinesic", daemon=True).start()
+        return self.session.welcomed()
+
+    def close(self) -> Future[None]:
+        """Send what is left, and hang up."""
+        with self.session.lock, suppress(KinesicError):
+            self.session.send(protocol.Bye())
+            self._closing = True
+            self.session.fail(DaemonError("the client is closed"))
+        return self.closed
+
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            try:
+                runner.run(self._converse())
+            except KinesicError as error:
+                self.session.fail(error)
+            except Exception as error:
+                cause = "it did not answer" if isinstance(error, TimeoutError) else error
+                verb, hint = ("lost", "") if self.session.welcome else ("cannot reach", ". Is `kinesic serve` running?")
+                self.session.fail(DaemonError(f"{verb} {self._name}: {cause}{hint}"))
+        self.closed.set_result(None)
+
+    async def _converse(self) -> None:
+        async with asyncio.timeout(self._timeout_s) as deadline, self._dial() as pipe:
+            jobs = (self._read(pipe, deadline), self._write(pipe, deadline), self._ping())
+            tasks = [asyncio.create_task(job) for job in jobs]
+            try:
+                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                done.pop().result()
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _read(self, pipe: Pipe, deadline: asyncio.Timeout) -> None:
+        while self._closing or not self.session.error:
+            self.session.receive(await pipe.receive())
+            if not (self._closing or deadline.expired()):
+                deadline.reschedule(asyncio.get_running_loop().time() + protocol.SILENCE_LIMIT_S)
+
+    async def _write(self, pipe: Pipe, deadline: asyncio.Timeout) -> None:
+        while True:
+            self._pending.clear()
+            with self.session.lock:
+                closing, message = self._closing, self.session.take()
+            if message:
+                if closing:
+                    deadline.reschedule(asyncio.get_running_loop().time() + _CLOSE_TIMEOUT_S)
+                await pipe.send(message)
+            elif closing:
+                return
+            else:
+                await self._pending.wait()
+
+    async def _ping(self) -> None:
+        while True:
+            await asyncio.sleep(protocol.PING_INTERVAL_S)
+            with suppress(KinesicError):
+                self.session.send(protocol.Ping())

@@ -1,0 +1,3 @@
+from kinesic_server.cli import main
+
+main()

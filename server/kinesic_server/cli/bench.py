@@ -1,0 +1,51 @@
+import json
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+import typer
+
+from kinesic_server.bench import live, offline
+from kinesic_server.bench.machine import describe_machine
+from kinesic_server.cli import options
+from kinesic_server.engine import open_engine
+
+
+def bench(
+    characters: Annotated[int, typer.Option(min=1, max=1900, help="How many speak at once.")] = 200,
+    seconds: Annotated[float, typer.Option(min=1, max=1800, help="For how long they speak.")] = 20,
+    transport: Literal["websocket", "zeromq"] = "websocket",
+    pack: options.Pack = None,
+    backend: options.Backend = "auto",
+    eager: Annotated[bool, typer.Option(help="Time eager PyTorch too, if the train extra is installed.")] = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Measure speed, latency and memory on this machine. Close other programs first."""
+    engine = open_engine(pack, backend)
+    if not as_json:
+        print(f"{describe_machine()}, {engine.backend_name} backend\n", flush=True)
+    daemon = live.measure(pack, backend, transport, characters, seconds)
+    baking = offline.measure(engine, eager)
+    if as_json:
+        print(json.dumps({"machine": describe_machine(), **asdict(baking), **asdict(daemon)}, indent=2))
+        return
+    print(f"{'CPU ms per second of motion':<48}{'alone':>8}{'batched':>9}")
+    print(f"  {'bake, from samples to rotations':<46}{baking.bake_ms_per_s:8.2f}{baking.bake_batched_ms_per_s:9.2f}")
+    label = "the network alone, in eager PyTorch"
+    if baking.eager_ms_per_s is None:
+        print(f"  {label:<46}  {'needs the train extra' if eager else 'not run'}")
+    else:
+        print(f"  {label:<46}{baking.eager_ms_per_s:8.2f}{baking.eager_batched_ms_per_s:9.2f}")
+    print(f"  {'yardstick: a 1.4 GFLOP matrix product':<46}{baking.yardstick_ms:8.2f}")
+    core = "pinned to one core" if daemon.pinned else "not pinned: this system cannot"
+    print(f"\nThe daemon over {transport}, {core}")
+    for label, figure in {
+        "ready after": f"{daemon.ready_s:.2f} s",
+        "first frames after 110 ms of audio": "median {:.1f} ms, worst {:.1f} ms".format(*daemon.first_frames_ms),
+        "  in the crowd": "median {:.1f} ms, worst {:.1f} ms".format(*daemon.first_frames_in_crowd_ms),
+        f"{characters} live characters for {seconds:g} s": f"{daemon.late_frames} of {daemon.frames} frames late",
+        "  least time to spare": f"{daemon.least_spare_ms:.0f} ms",
+        "  CPU per character-second": f"{daemon.live_ms_per_s:.2f} ms",
+        "  frames per character": f"{daemon.frame_kb_per_s:.1f} KB/s",
+        "memory, at rest and with the crowd": f"{daemon.memory_mb:.0f} MB, {daemon.memory_in_crowd_mb:.0f} MB",
+    }.items():
+        print(f"  {label:<42}{figure}")

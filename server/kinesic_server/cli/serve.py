@@ -1,0 +1,42 @@
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from kinesic.protocol import DEFAULT_PORT
+from kinesic_server.cli import options
+from kinesic_server.daemon.server import Addresses, Settings, serve_until
+from kinesic_server.engine import Engine, open_engine
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Anything but loopback needs --token.")] = "127.0.0.1",
+    port: options.Port = DEFAULT_PORT,
+    zmq: Annotated[
+        str | None, typer.Option(metavar="ENDPOINT", help="Serve ZeroMQ too, such as on tcp://127.0.0.1:7448.")
+    ] = None,
+    pack: options.Pack = None,
+    backend: options.Backend = "auto",
+    gestures: options.Gestures = None,
+    token: Annotated[str | None, typer.Option(envvar="KINESIC_TOKEN", help="A secret that clients must give.")] = None,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A web origin that may connect without a token.")
+    ] = None,
+) -> None:
+    """Run the daemon until Ctrl-C."""
+    settings = Settings(host, port, zmq, token, tuple(allow_origin or ()))
+    run(open_engine(pack, backend, gestures=gestures), settings)
+
+
+def run(engine: Engine, settings: Settings, then: Callable[[Addresses], object] = lambda _: None) -> None:
+    def announce(addresses: Addresses) -> None:
+        urls = " and ".join(url for url in (addresses.url, addresses.zmq_url) if url)
+        print(f"Kinesic is listening on {urls} ({engine.backend_name}). Viewer: {addresses.http_url}", flush=True)
+        then(addresses)
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    with suppress(KeyboardInterrupt):
+        serve_until(engine, settings, announce, Future())

@@ -1,0 +1,351 @@
+"""A character: its subscribers, its queue of lines, and the pacing and joining of those lines."""
+
+import math
+import secrets
+from collections import deque
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from kinesic import protocol
+from kinesic.arrays import Floats
+from kinesic.direction import Direction
+from kinesic.humanoid import FPS
+from kinesic_server.daemon.line import Line
+from kinesic_server.daemon.peer import Peer, Span
+from kinesic_server.daemon.playhead import Playhead
+from kinesic_server.engine import STEP_FRAMES, Engine, Performer
+
+LEAD_S = 0.25
+_LIVE_DELAY_S = 0.1
+_HISTORY_STEPS = 12
+
+
+class Character:
+    def __init__(self, name: str, engine: Engine) -> None:
+        self.name = name
+        self.seed = secrets.randbits(32)
+        self.direction = Direction()
+        self.subscribers: dict[Peer, protocol.Character] = {}
+        self.deserted_at_s = 0.0
+        self.lines: dict[str, Line] = {}
+        """Every line that has not ended, baked ones included."""
+        self.waiting: deque[Line] = deque()
+        self.playing: list[Line] = []
+        """The line under the playhead, then any that follow it. Only the last can still be in the making."""
+        self.playhead = Playhead()
+        self.performer: Performer | None = None
+        self._engine = engine
+        self._fresh = True
+        self._watched = self._wants_idle = False
+        self._history: deque[tuple[Line, int, Floats]] = deque(maxlen=_HISTORY_STEPS)
+        self._played: Floats | None = None
+        self._gesture_frames_left = 0
+        self._numbers = count(1)
+
+    # Subscribers
+
+    def subscribe(self, peer: Peer, request: protocol.Character) -> None:
+        direction = self._merged(request.direction)
+        before = self.subscribers.get(peer)
+        self.subscribers[peer] = request
+        self._count_watchers()
+        if request.seed is not None:
+            self.seed, self._fresh = request.seed, True
+            if not self.playing:
+                self._forget_motion()
+        self._set_direction(direction, None if request.direction or request.seed is not None else peer)
+        for line in self.playing:
+            if line.started and _hears(request, line) and not (before and _hears(before, line)):
+                for item in line.opening():
+                    peer.send(item)
+                if line.complete and (request.frames or request.audio):
+                    peer.send(line.item("frames", index=line.sent, rotations=b"", last=True))
+
+    def unsubscribe(self, peer: Peer, now_s: float) -> None:
+        del self.subscribers[peer]
+        self._count_watchers()
+        self.deserted_at_s = now_s
+        if self.playhead.owner is peer:
+            self.playhead = Playhead(self.playhead.read(now_s), now_s, paused=False)
+        for line in [line for line in self.lines.values() if line.creator is peer]:
+            if not line.realtime or (line.open and line.speech is None):
+                self.end(line, "interrupted")
+            elif line.open:
+                line.close()
+
+    def _count_watchers(self) -> None:
+        watchers = [s for s in self.subscribers.values() if s.frames or s.audio]
+        self._watched, self._wants_idle = bool(watchers), any(s.idle for s in watchers)
+
+    def publish(self, line: Line, item: protocol.Item) -> None:
+        packed = protocol.pack_item(item)
+        for peer, subscription in self.subscribers.items():
+            if _hears(subscription, line) if line.realtime else peer is line.creator:
+                peer.put(packed)
+
+    def _publish_frames(self, line: Line, item: protocol.Item, now_s: float) -> None:
+        span = None if line.complete else Span(self.name, line.name, item["index"], line.sent, now_s)
+        packings: dict[tuple[bool, bool], bytes] = {}
+        for peer, subscription in self.subscribers.items():
+            frames, audio = wanted = subscription.frames, subscription.audio
+            if (frames or audio) and _hears(subscription, line):
+                if wanted not in packings:
+                    own = item if audio else {key: item[key] for key in item if key not in ("audio", "sample")}
+                    packings[wanted] = protocol.pack_item(own if frames else own | {"rotations": b""})
+                peer.put(packings[wanted], span)
+
+    # Requests
+
+    def direct(self, fields: Mapping[str, Any]) -> None:
+        self._set_direction(self._merged(fields), None)
+
+    def _merged(self, fields: Mapping[str, Any]) -> Direction:
+        direction = protocol.validate(Direction, {**dict(self.direction), **fields})
+        for name in direction.banned:
+            protocol.check_name("gesture", name, self._engine.gesture_names)
+        return direction
+
+    def _set_direction(self, direction: Direction, tell_only: Peer | None) -> None:
+        if self.performer and direction != self.direction:
+            self.performer.direct(direction)
+        self.direction = direction
+        item = {"type": "character", "character": self.name, "seed": self.seed, "direction": direction.model_dump()}
+        for peer in [tell_only] if tell_only else self.subscribers:
+            peer.send(item)
+
+    def gesture(self, name: str, now_s: float) -> None:
+        protocol.check_name("gesture", name, self._engine.gesture_names)
+        self._stop_idling(now_s)
+        if not self._current:
+            self._begin_silent("gesture").cut_at = 0
+        line = self.playing[-1]
+        assert self.performer and line.speech
+        self._gesture_frames_left = math.ceil(self.performer.gesture(name) * FPS)
+        if line.kind == "gesture":
+            line.cut_at = line.speech.made + _whole_steps(self._gesture_frames_left)
+
+    def report(self, peer: Peer, request: protocol.Clock, now_s: float) -> None:
+        line = self.lines.get(request.line)
+        if line not in self.playing or not line.started or self.playhead.owner not in (None, peer):
+            return
+        # Someone who plays a following line tells us about the one before it too.
+        before_s = sum(earlier.duration_s for earlier in self.playing[: self.playing.index(line)])
+        self.playhead.owner = peer
+        self.playhead.set(before_s + request.position_s, now_s, request.paused)
+
+    def interrupt(self, name: str | None, played_s: float | None, now_s: float) -> None:
+        self._end_played_lines(now_s)
+        if name is None:
+            for line in list(self.waiting):
+                self.end(line, "interrupted")
+            if self.playing and self.playing[0].kind != "idle":
+                self._cut(self.playing[0], now_s, "interrupted", played_s)
+        elif name in self.lines:
+            self.stop(self.lines[name], "interrupted", now_s, played_s)
+
+    def stop(self, line: Line, reason: protocol.Reason, now_s: float, played_s: float | None = None) -> None:
+        """End one line early, wherever it is."""
+        if line in self.playing:
+            self._cut(line, now_s, reason, played_s)
+        else:
+            self.end(line, reason)
+
+    def end(self, line: Line, reason: protocol.Reason, played_s: float = 0.0) -> None:
+        del self.lines[line.name]
+        if line in self.waiting:
+            self.waiting.remove(line)
+        self.publish(line, line.item("ended", reason=reason, played_s=played_s))
+
+    def release(self) -> None:
+        if self.performer:
+            self.performer.release()
+            self.performer = None
+
+    # Time
+
+    @property
+    def _current(self) -> Line | None:
+        """The line that is being made."""
+        return self.playing[-1] if self.playing and not self.playing[-1].complete else None
+
+    def _position_s(self, line: Line, now_s: float) -> float:
+        """Negative for a line that follows the one under the playhead."""
+        position_s = self.playhead.read(now_s)
+        for earlier in self.playing:
+            if earlier is line:
+                break
+            position_s -= earlier.duration_s
+        return position_s
+
+    def margin_s(self, now_s: float) -> float:
+        """How long until subscribers run out of frames."""
+        return self.playing[-1].sent / FPS - self._position_s(self.playing[-1], now_s) if self.playing else 0.0
+
+    def advance(self, now_s: float) -> bool:
+        """End, begin and send whatever is due. Returns whether the model must step before more can be sent."""
+        while True:
+            if self.playing and self.playing[0].complete:
+                self._end_played_lines(now_s)
+            line = self._current
+            if line is None or line.creator is None:
+                self._begin_next(now_s)
+                if (line := self._current) is None:
+                    return False
+            needs_step = self._send_due(line, now_s)
+            if not line.complete:
+                return needs_step
+
+    def stepped(self, rotations: Floats, encoded: bytes, count: int) -> None:
+        """Take a step's (3, 55, 4) poses and their bytes, of which the first `count` belong to the line."""
+        line = self.playing[-1]
+        assert line.speech
+        line.add_frames(encoded[: count * protocol.FRAME_BYTES])
+        self._history.append((line, line.speech.made - count, rotations[:count]))
+        self._gesture_frames_left -= STEP_FRAMES
+
+    def _send_due(self, line: Line, now_s: float) -> bool:
+        speech = line.speech
+        assert speech
+        position_s = self._position_s(line, now_s)
+        if line.started and position_s > line.sent / FPS:
+            position_s = self._hold_playhead(line, position_s)
+        due = math.floor((position_s + LEAD_S) * FPS) + 1
+        if (frames := line.frames) is not None:
+            due = min(due, frames)
+        if not self._watched:
+            self._skip(line, due)
+        end = min(due, speech.made)
+        needs_step = self._watched and speech.made < due and speech.ready_steps > 0
+        if not line.started:
+            if end <= 0 and frames != 0 and self._watched:
+                return needs_step
+            if line is self.playing[0]:
+                # Audio that arrives in real time leaves no slack, so players will wait a little, and so do we.
+                self.playhead.set(-_LIVE_DELAY_S if line.open and not speech.ready_steps else 0.0, now_s)
+            line.follows = self.playing[-2].name if len(self.playing) > 1 else None
+        elif needs_step:
+            return True
+        for item in line.news():
+            self.publish(line, item)
+        if self._watched:
+            for item in line.frames_until(end):
+                self._publish_frames(line, item, now_s)
+        return needs_step
+
+    def _hold_playhead(self, line: Line, position_s: float) -> float:
+        """Nobody can have played frames that were not sent."""
+        assert line.speech
+        sent_s = line.sent / FPS
+        self.playhead.position_s -= position_s - sent_s
+        starved = line.open and not line.speech.ready_steps
+        if starved and line.underrun_at != line.sent:
+            line.underrun_at = line.sent
+            self.publish(line, line.item("underrun", position_s=sent_s))
+        return sent_s
+
+    def _skip(self, line: Line, due: int) -> None:
+        speech = line.speech
+        assert speech
+        made = speech.made
+        target = min(due, made + speech.ready_steps * STEP_FRAMES)
+        if target > made:
+            speech.skip_to(target)
+            self._gesture_frames_left -= speech.made - made
+            self._forget_motion()
+        line.skip_to(due if due == line.frames else speech.made)
+
+    def _end_played_lines(self, now_s: float) -> None:
+        while self.playing and (line := self.playing[0]).complete and self.playhead.read(now_s) >= line.duration_s:
+            self.end(self.playing.pop(0), "finished", line.duration_s)
+            if self.playing and self.playing[0].started:
+                self.playhead.position_s -= line.duration_s
+            else:
+                self.playhead = Playhead()
+
+    # Joins
+
+    def _begin_next(self, now_s: float) -> None:
+        ready = bool(self.waiting) and self.waiting[0].ready
+        if ready or not self._wants_idle:
+            self._stop_idling(now_s)
+        if line := self._current:
+            if ready and line.kind == "gesture" and line.speech:
+                line.cut_at = line.speech.made  # The gesture goes on over the next line.
+        elif ready:
+            self._begin(self.waiting.popleft())
+        elif self._gesture_frames_left > 0:
+            self._begin_silent("gesture").cut_at = _whole_steps(self._gesture_frames_left)
+        elif self._wants_idle:
+            self._begin_silent("idle")
+
+    def _begin_silent(self, kind: protocol.Kind) -> Line:
+        line = Line(self.name, f"~{kind}{next(self._numbers)}", kind)
+        line.speech = self._engine.speech()
+        self.lines[line.name] = line
+        self._begin(line)
+        return line
+
+    def _begin(self, line: Line) -> None:
+        assert line.speech
+        # The first line gets a new performer, so that its seed means the same however long the character has idled.
+        if self.performer is None or (self._fresh and line.kind != "idle"):
+            self.release()
+            self.performer = self._engine.performer(self.seed, self.direction)
+            self._fresh = line.kind == "idle"
+            if self._played is None:
+                self._played = self._last_poses()
+        if self._played is not None:
+            self.performer.blend_from(self._played)
+            self._played = None
+        self.performer.begin(line.speech)
+        self.playing.append(line)
+
+    def _stop_idling(self, now_s: float) -> None:
+        if self.playing and self.playing[-1].kind == "idle":
+            self._cut(self.playing[-1], now_s, "interrupted")
+            if self._fresh and not self._wants_idle:
+                self._forget_motion()
+
+    def _cut(self, line: Line, now_s: float, reason: protocol.Reason, played_s: float | None = None) -> None:
+        """End a playing line where it has got to, and all that were made to follow it."""
+        position_s = self._position_s(line, now_s) if played_s is None else played_s
+        played_s = max(0.0, min(position_s, line.duration_s if line.complete else line.sent / FPS))
+        place = self.playing.index(line)
+        dropped, self.playing[place:] = self.playing[place:], []
+        played = math.floor(played_s * FPS) + 1 if line.started and position_s >= 0 else 0
+        kept = [
+            (owner, first, poses[: played - first] if owner is line else poses)
+            for owner, first, poses in self._history
+            if owner not in dropped or (owner is line and first < played)
+        ]
+        self._history = deque(kept, _HISTORY_STEPS)
+        self._played = self._last_poses()
+        if line.kind != "idle":
+            self._gesture_frames_left = 0
+        if not self.playing:
+            self.playhead = Playhead()
+        self.end(line, reason, played_s)
+        for follower in dropped[1:]:
+            self.end(follower, "interrupted")
+
+    def _last_poses(self) -> Floats | None:
+        """(2, 55, 4): where the motion has got to, and how fast."""
+        if not self._history:
+            return None
+        poses = np.concatenate([poses for _, _, poses in list(self._history)[-2:]])
+        return poses[[max(0, len(poses) - 2), -1]]
+
+    def _forget_motion(self) -> None:
+        self._history.clear()
+        self._played = None
+
+
+def _hears(subscription: protocol.Character, line: Line) -> bool:
+    return subscription.idle or line.kind != "idle"
+
+
+def _whole_steps(frames: int) -> int:
+    return -(-frames // STEP_FRAMES) * STEP_FRAMES

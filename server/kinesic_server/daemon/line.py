@@ -1,0 +1,205 @@
+"""One line: its input as it arrives, and the items that it becomes."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+from kinesic import protocol
+from kinesic.arrays import Floats
+from kinesic.audio import PcmDecoder, read_audio, to_pcm16
+from kinesic.errors import InputError, LimitError
+from kinesic.humanoid import FPS
+from kinesic.timing import Word
+from kinesic_server.daemon.peer import Peer
+from kinesic_server.engine import Engine, Speech
+
+MAX_WAITING_AUDIO_S = 1800
+
+
+class Line:
+    def __init__(
+        self,
+        character: str,
+        name: str,
+        kind: protocol.Kind,
+        creator: Peer | None = None,
+        request: protocol.NewLine | None = None,
+    ) -> None:
+        self.character, self.name, self.kind, self.creator, self.request = character, name, kind, creator, request
+        self.text = request.text if request else None
+        self.speech: Speech | None = None
+        """None until the line's input can be used."""
+        self.preparing: Future[list[str]] | None = None
+        self.open = False
+        """Whether its creator may send more audio."""
+        self.cut_at: int | None = None
+        """The frame at which an endless silent line ends after all."""
+        self.relay_rate: int | None = None
+        self.sent = 0
+        self.started = False
+        self.complete = False
+        """Whether the last frame has been sent."""
+        self.follows: str | None = None
+        self.underrun_at: int | None = None
+        self._sample_rate = 1
+        self._samples = 0
+        self._upload = bytearray()
+        self._decoder = PcmDecoder()
+        self._unsent_frames = bytearray()
+        self._unsent_audio = bytearray()
+        self._audio_sent = 0
+        self._words_changed = True
+        self._cues_sent = 0
+
+    def item(self, item_type: str, **fields: object) -> protocol.Item:
+        return {"type": item_type, "character": self.character, "line": self.name, **fields}
+
+    @property
+    def realtime(self) -> bool:
+        return self.request is None or self.request.realtime
+
+    @property
+    def ready(self) -> bool:
+        """Whether it can begin."""
+        return not self.preparing and self.speech is not None and (self.speech.ready_steps > 0 or self.speech.finished)
+
+    @property
+    def frames(self) -> int | None:
+        return self.speech.frames if self.speech and self.cut_at is None else self.cut_at
+
+    @property
+    def duration_s(self) -> float:
+        """Of a complete line."""
+        return self._samples / self._sample_rate if self._samples else self.sent / FPS
+
+    @property
+    def held_bytes(self) -> int:
+        """Roughly the memory that its audio takes or will take."""
+        if isinstance(self.request, protocol.Say) and (self.open or self.preparing):
+            return self.request.audio_bytes
+        return 6 * max(0, self._samples - self.sent * self._sample_rate // FPS)
+
+    # Input
+
+    def open_live(self, engine: Engine, request: protocol.Speak) -> list[str]:
+        """Returns warnings, as the other ways to give a line its text do."""
+        self.speech = engine.speech(request.sample_rate, lookahead_s=request.lookahead_s, listening=request.listening)
+        self._set_rate(request.sample_rate)
+        self._decoder = PcmDecoder(request.encoding, request.channels)
+        self.open = True
+        return self.set_text(request) if request.has_text else []
+
+    def push(self, data: bytes) -> None:
+        if not self.open:
+            raise InputError("audio came after the line was closed")
+        if isinstance(self.request, protocol.Say):
+            self._upload += data
+            if len(self._upload) > self.request.audio_bytes:
+                raise InputError(f"more audio came than the {self.request.audio_bytes} bytes announced")
+            self.open = len(self._upload) < self.request.audio_bytes
+        else:
+            self._take(self._decoder.decode(data))
+
+    def close(self) -> None:
+        if self.open and self.speech is None:
+            raise InputError(f"the line was closed after only {len(self._upload)} bytes of its audio")
+        if self.open and self.speech:
+            self.speech.close()
+            self._words_changed = True
+        self.open = False
+
+    def prepare(self, engine: Engine, request: protocol.Say) -> list[str]:
+        """Decode a `say` and time its words. This runs off the loop, which leaves a `preparing` line alone."""
+        data, self._upload = bytes(self._upload), bytearray()
+        if not data:
+            self.speech = engine.speech()
+            return self.set_text(request)
+        if request.encoding == "file":
+            samples, sample_rate = read_audio(data, max_s=MAX_WAITING_AUDIO_S)
+        else:
+            samples, sample_rate = PcmDecoder(request.encoding, request.channels).decode(data), request.sample_rate or 1
+        if not len(samples):
+            raise InputError("the audio holds no samples")
+        self.speech = engine.speech(sample_rate)
+        self._set_rate(sample_rate)
+        self._take(samples)
+        self.speech.close()
+        return self.set_text(request) if request.has_text else []
+
+    def set_text(self, request: protocol.Text) -> list[str]:
+        assert self.speech
+        self.text = request.text or self.text
+        warnings = self.speech.set_text(self.text, request.timed_words())
+        self._words_changed = True
+        return warnings
+
+    def _set_rate(self, sample_rate: int) -> None:
+        self._sample_rate = sample_rate
+        self.relay_rate = sample_rate if self.realtime and self.kind == "speech" else None
+
+    def _take(self, samples: Floats) -> None:
+        assert self.speech
+        if (self._samples + len(samples)) / self._sample_rate - self.sent / FPS > MAX_WAITING_AUDIO_S:
+            raise LimitError(f"the line has more audio waiting than the limit of {MAX_WAITING_AUDIO_S // 60} minutes")
+        self.speech.push(samples)
+        self._samples += len(samples)
+        if self.relay_rate:
+            self._unsent_audio += to_pcm16(samples)
+
+    # Output
+
+    def add_frames(self, encoded: bytes) -> None:
+        self._unsent_frames += encoded
+
+    def skip_to(self, frame: int) -> None:
+        """Keep time for a line that nobody watches."""
+        assert self.speech
+        self.sent, self.complete = frame, frame == self.frames
+        self._unsent_frames.clear()
+        self._pop_audio()
+
+    def opening(self) -> list[protocol.Item]:
+        """What someone who joins now must be told."""
+        assert self.speech
+        fields = {"kind": self.kind, "text": self.text, "sample_rate": self.relay_rate, "frames": self.frames}
+        return [self.item("started", **fields, follows=self.follows), *self._timeline(self.speech.words, 0)]
+
+    def news(self) -> list[protocol.Item]:
+        """The events since the last call."""
+        assert self.speech
+        if self.started and not self._words_changed and self._cues_sent == len(self.speech.cues):
+            return []
+        words = self.speech.words if self._words_changed else []
+        items = self._timeline(words, self._cues_sent) if self.started else self.opening()
+        self.started, self._words_changed, self._cues_sent = True, False, len(self.speech.cues)
+        return items
+
+    def frames_until(self, end: int) -> Iterator[protocol.Item]:
+        """Send the frames before `end`, which must have been made, with their audio."""
+        frame_bytes = protocol.PRECISE_FRAME_BYTES if self.request and self.request.precise else protocol.FRAME_BYTES
+        # The last frame's audio can be half a frame longer than the others'.
+        most = protocol.MAX_PIECE_BYTES * FPS // (2 * self.relay_rate) - 1 if self.relay_rate else end
+        last = end == self.frames
+        while self.sent < end or (last and not self.complete):
+            index, count = self.sent, min(most, end - self.sent)
+            item = self.item("frames", index=index, rotations=self._unsent_frames[: count * frame_bytes])
+            del self._unsent_frames[: count * frame_bytes]
+            self.sent += count
+            if last and self.sent == end:
+                self.complete = item["last"] = True
+            if self.relay_rate:
+                item["sample"] = self._audio_sent
+                item["audio"] = self._pop_audio()
+            yield item
+
+    def _pop_audio(self) -> bytearray:
+        end = self._samples if self.complete else self.sent * self._sample_rate // FPS
+        audio = self._unsent_audio[: 2 * (end - self._audio_sent)]
+        del self._unsent_audio[: len(audio)]
+        self._audio_sent += len(audio) // 2
+        return audio
+
+    def _timeline(self, words: list[Word], first_cue: int) -> list[protocol.Item]:
+        assert self.speech
+        rows = [(word.text, float(word.start_s), float(word.end_s)) for word in words]
+        cues = [self.item("cue", gesture=c.gesture, stroke_s=float(c.stroke_s)) for c in self.speech.cues[first_cue:]]
+        return [self.item("words", words=rows), *cues] if rows else cues

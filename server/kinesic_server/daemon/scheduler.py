@@ -1,0 +1,128 @@
+"""Decides what the model works on next: live lines by earliest deadline, then baked lines."""
+
+import heapq
+import logging
+from dataclasses import dataclass
+
+from kinesic import protocol
+from kinesic.arrays import Floats
+from kinesic.direction import Direction
+from kinesic_server.daemon.character import Character
+from kinesic_server.daemon.line import Line
+from kinesic_server.engine import Engine, Performer
+
+_log = logging.getLogger("kinesic")
+_BAKE_STEPS = 96
+"""In one go, over all baked lines: little enough that live lines do not notice."""
+
+
+@dataclass(eq=False)
+class _Bake:
+    character: Character
+    line: Line
+    seed: int
+    direction: Direction
+    performer: Performer | None = None
+
+
+class Scheduler:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._deadlines_s: dict[Character, float] = {}
+        self._bakes: list[_Bake] = []
+
+    @property
+    def busy(self) -> bool:
+        """Whether live lines wait for a step."""
+        return bool(self._deadlines_s)
+
+    def advance(self, character: Character, now_s: float) -> None:
+        """Bring a character up to date, and book its next step if it needs one."""
+        if character.advance(now_s):
+            self._deadlines_s[character] = now_s + character.margin_s(now_s)
+        else:
+            self._deadlines_s.pop(character, None)
+
+    def forget(self, character: Character) -> None:
+        self._deadlines_s.pop(character, None)
+
+    def add_bake(self, character: Character, line: Line) -> None:
+        self._bakes.append(_Bake(character, line, character.seed, character.direction))
+
+    def step_live(self, now_s: float) -> list[Character]:
+        """Run one batch. Returns those whose lines started with it, which should not wait for the others."""
+        batch = heapq.nsmallest(self._engine.max_batch, self._deadlines_s, key=self._deadlines_s.__getitem__)
+        lines = [character.playing[-1] for character in batch]
+        starting = [character for character, line in zip(batch, lines, strict=True) if not line.started]
+        if stepped := self._step(batch, lines, [c.performer for c in batch if c.performer], 1, now_s):
+            rotations, counts = stepped
+            encoded = protocol.encode_frames(rotations)
+            size = len(encoded) // len(batch)
+            for row, character in enumerate(batch):
+                character.stepped(rotations[row], encoded[row * size : (row + 1) * size], counts[row])
+        for character in batch:
+            self.advance(character, now_s)
+        return starting
+
+    def step_bakes(self, now_s: float) -> bool:
+        """Run one batch of baked lines. Returns whether there was anything to do."""
+        batch = self._ready_bakes()
+        if not batch:
+            return False
+        lines, performers = [bake.line for bake in batch], []
+        for bake in batch:
+            assert bake.line.speech
+            if bake.performer is None:
+                bake.performer = self._engine.performer(bake.seed, bake.direction)
+                bake.performer.begin(bake.line.speech)
+            performers.append(bake.performer)
+        steps = min(max(1, _BAKE_STEPS // len(batch)), *(line.speech.ready_steps for line in lines if line.speech))
+        if stepped := self._step([bake.character for bake in batch], lines, performers, steps, now_s):
+            for bake, rotations, count in zip(batch, *stepped, strict=True):
+                precise = bool(bake.line.request and bake.line.request.precise)
+                bake.line.add_frames(protocol.encode_frames(rotations[:count], precise))
+                self._send_baked(bake)
+        return True
+
+    def _ready_bakes(self) -> list[_Bake]:
+        ready, kept = [], []
+        for bake in self._bakes:
+            line = bake.line
+            if bake.character.lines.get(line.name) is line and line.ready and line.speech:
+                if line.speech.finished:
+                    self._send_baked(bake)
+                elif line.creator and not line.creator.backed_up:
+                    ready.append(bake)
+            if bake.character.lines.get(line.name) is line:
+                kept.append(bake)
+            elif bake.performer:
+                bake.performer.release()
+        self._bakes = kept
+        return ready[: self._engine.max_batch]
+
+    @staticmethod
+    def _send_baked(bake: _Bake) -> None:
+        line = bake.line
+        assert line.speech
+        for item in [*line.news(), *line.frames_until(line.speech.made)]:
+            bake.character.publish(line, item)
+        if line.complete:
+            bake.character.end(line, "finished", line.duration_s)
+
+    def _step(
+        self, characters: list[Character], lines: list[Line], performers: list[Performer], steps: int, now_s: float
+    ) -> tuple[Floats, list[int]] | None:
+        """(B, frames, 55, 4) poses and how many of each row belong to its line, or None if the model failed."""
+        speeches = [line.speech for line in lines if line.speech]
+        before = [speech.made for speech in speeches]
+        try:
+            rotations = self._engine.step(performers, steps)
+        except Exception as error:
+            _log.exception("the model failed")
+            for character, line in zip(characters, lines, strict=True):
+                if line.creator:
+                    message = f"the model failed: {error}"
+                    line.creator.send_error("internal", message, character=character.name, line=line.name)
+                character.stop(line, "failed", now_s)
+            return None
+        return rotations, [speech.made - made for speech, made in zip(speeches, before, strict=True)]
