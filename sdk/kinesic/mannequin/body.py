@@ -64,57 +64,74 @@ def _round(*rows: tuple[float, float]) -> list[Section]:
     return [(along_m, radius_m, radius_m, 0, 0) for along_m, radius_m in rows]
 
 
+def _raised(surface: Surface, rise_m: Floats) -> Surface:
+    return Surface(surface.positions_m + rise_m[:, None] * _UP, surface.triangles)
+
+
 def _trunk() -> Iterator[Part]:
     pelvis = Loft(
-        [(0.835, 0.04, 0.07, 0, 0), (0.89, 0.085, 0.092, 0, -0.006), (0.95, 0.135, 0.1, 0, -0.008),
-         (1.0, 0.143, 0.096, 0, -0.003), (1.06, 0.124, 0.086, 0, 0.002)],
+        [(0.85, 0.03, 0.066, 0, -0.003), (0.9, 0.072, 0.09, 0, -0.006), (0.96, 0.128, 0.1, 0, -0.007),
+         (1.01, 0.141, 0.095, 0, -0.003), (1.07, 0.121, 0.085, 0, 0.002)],
         (0.03, 0.012), squareness=2.3,
-    )  # fmt: skip
-    yield _part("shell", pelvis.surface(32, 10), "hips")
+    ).surface(32, 12)  # fmt: skip
+    x_m, y_m, z_m = pelvis.positions_m.T
+    belt_dip_m = 0.028 * _ramp(-np.abs(x_m), -0.13, 0.01) * _ramp(z_m, -0.06, 0.06) * _ramp(y_m, 0.96, 1.07)
+    yield _part("shell", _raised(pelvis, -belt_dip_m), "hips")
     waist = Loft(
         [(1.0, 0.125, 0.082, 0, 0), (1.1, 0.106, 0.077, 0, 0.004), (1.17, 0.112, 0.08, 0, 0.005),
-         (1.25, 0.118, 0.084, 0, 0.002)],
+         (1.28, 0.122, 0.088, 0, 0.003)],
         (0.01, 0.01), squareness=2.25,
     )  # fmt: skip
     yield _part("core", waist.surface(32, 12, 2), "hips", ("spine", _UP, 0.06), ("chest", _UP, 0.06))
     chest = Loft(
-        [(1.165, 0.119, 0.088, 0, 0.005), (1.24, 0.134, 0.101, 0, 0.005), (1.32, 0.148, 0.108, 0, 0.002),
-         (1.39, 0.16, 0.094, 0, -0.007), (1.435, 0.158, 0.074, 0, -0.015), (1.462, 0.11, 0.06, 0, -0.019),
+        [(1.165, 0.119, 0.088, 0, 0.005), (1.24, 0.134, 0.101, 0, 0.005), (1.32, 0.145, 0.108, 0, 0.002),
+         (1.39, 0.146, 0.097, 0, -0.006), (1.435, 0.138, 0.077, 0, -0.014), (1.463, 0.108, 0.062, 0, -0.019),
          (1.487, 0.06, 0.052, 0, -0.021)],
         (0.012, 0.006), squareness=2.4,
     )  # fmt: skip
-    for material, surface in (("shell", chest.surface(40, 26, 3)), ("accent", chest.patch((1.355, 0), (0.016, 0.105)))):
+    ribs = chest.surface(48, 24, 3)
+    x_m, y_m, z_m = ribs.positions_m.T
+    # The hem arches in front like a rib cage, and the collar dips.
+    arch_m = 0.05 * _ramp(-np.abs(x_m), -0.125, 0.01) * _ramp(z_m, -0.06, 0.06) * _ramp(-y_m, -1.33, -1.165)
+    dip_m = 0.016 * _ramp(z_m, -0.04, 0.05) * _ramp(y_m, 1.42, 1.49)
+    for material, surface in (
+        ("shell", _raised(ribs, arch_m - dip_m)),
+        ("core", chest.patch((1.365, 0), (0.02, 0.138), 0.0015)),
+        ("accent", chest.patch((1.365, 0), (0.013, 0.09), 0.003)),
+    ):
         part = _part(material, surface, "spine", ("chest", _UP, 0.06), ("upperChest", _UP, 0.07))
         x_m, y_m, _ = surface.positions_m.T
         for bone, sign in (("leftShoulder", 1), ("rightShoulder", -1)):
             _hand_over(part.weights, bone, _ramp(sign * x_m, 0.03, 0.15) * _ramp(y_m, 1.26, 1.41))
         yield part
     neck = Loft(
-        [(1.44, 0.052, 0.05, 0, -0.021), (1.51, 0.04, 0.042, 0, -0.015), (1.61, 0.043, 0.045, 0, -0.005)], (0.01, 0.02)
+        [(1.44, 0.056, 0.054, 0, -0.021), (1.51, 0.041, 0.043, 0, -0.015), (1.61, 0.043, 0.045, 0, -0.005)],
+        (0.01, 0.02),
     )
     yield _part("core", neck.surface(20, 8, 2), "upperChest", ("neck", _UP, 0.03), ("head", _UP, 0.03))
 
 
 def _head() -> Iterator[Part]:
     skull = Loft(
-        [(1.527, 0.046, 0.05, 0, 0.044), (1.57, 0.063, 0.075, 0, 0.022), (1.62, 0.075, 0.093, 0, 0.008),
-         (1.67, 0.08, 0.097, 0, 0.003), (1.755, 0.08, 0.096, 0, 0)],
-        (0.035, 0.08), squareness=2.15,
+        [(1.518, 0.054, 0.056, 0, 0.04), (1.565, 0.069, 0.079, 0, 0.021), (1.615, 0.08, 0.095, 0, 0.008),
+         (1.665, 0.085, 0.1, 0, 0.003), (1.755, 0.085, 0.099, 0, 0)],
+        (0.05, 0.085), squareness=2.15,
     )  # fmt: skip
     yield _part("shell", skull.surface(36, 9, 7), "head")
-    yield _part("visor", skull.patch((1.643, 0), (0.033, 1.02), 0.002, 3.2, 48, 7), "head")
+    yield _part("visor", skull.patch((1.634, 0), (0.043, 0.98), 0.002, 2.9, 48, 7), "head")
     for sign in (1, -1):
-        yield _part("light", skull.patch((1.643, sign * 0.38), (0.0145, 0.105), 0.0038, 2.6, 16, 2), "head")
+        yield _part("light", skull.patch((1.638, sign * 0.37), (0.0155, 0.115), 0.0038, 2.3, 20, 2), "head")
         yield _part("core", skull.patch((1.632, sign * 1.66), (0.024, 0.25), 0.005), "head")
         yield _part("accent", skull.patch((1.632, sign * 1.66), (0.012, 0.125), 0.007, around=16, rings=1), "head")
 
 
 def _arm() -> Iterator[Part]:
     shoulder_m, elbow_m = _joint("leftUpperArm"), _joint("leftLowerArm")
-    yield _part("core", ball(shoulder_m - (0.012, 0, 0), 0.049, 20), "leftShoulder")
+    socket = Loft(_round((-0.075, 0.056), (-0.012, 0.056)), (0.03, 0.022), shoulder_m - (0, 0.008, 0), _OUT)
+    yield _part("core", socket.surface(24, 2), "leftShoulder")
     upper = Loft(
-        _round((-0.042, 0.05), (0.03, 0.05), (0.11, 0.043), (0.18, 0.04), (0.262, 0.033)),
-        (0.048, 0.012), shoulder_m, _OUT,
+        _round((-0.046, 0.048), (0.03, 0.049), (0.11, 0.042), (0.18, 0.04), (0.262, 0.033)),
+        (0.046, 0.012), shoulder_m, _OUT,
     )  # fmt: skip
     yield _part("shell", upper.surface(24, 8, 5), "leftUpperArm")
     yield _part("core", ball(elbow_m, 0.031), "leftLowerArm")
@@ -160,13 +177,15 @@ def _digit(bones: list[str], radius_m: float, root_radius_m: float | None = None
 
 def _leg() -> Iterator[Part]:
     hip_m, knee_m, ankle_m = _joint("leftUpperLeg"), _joint("leftLowerLeg"), _joint("leftFoot")
-    yield _part("core", ball(hip_m + np.array([-0.008, 0.005, -0.004]), 0.069, 20), "leftUpperLeg")
+    yield _part("core", ball(hip_m + np.array([-0.012, 0.008, -0.003]), 0.073, 24), "leftUpperLeg")
     thigh = Loft(
         [(0.0, 0.072, 0.079, 0, -0.003), (0.1, 0.074, 0.083, 0, 0.002), (0.26, 0.06, 0.066, 0, 0.004),
          (0.4, 0.046, 0.049, 0, 0.001)],
-        (0.03, 0.015), hip_m, _DOWN,
-    )  # fmt: skip
-    yield _part("shell", thigh.surface(24), "leftUpperLeg")
+        (0.02, 0.015), hip_m, _DOWN,
+    ).surface(24, 10)  # fmt: skip
+    x_m, y_m, _ = thigh.positions_m.T
+    # Its top follows the line of the groin.
+    yield _part("shell", _raised(thigh, 0.55 * (x_m - 0.11) * _ramp(y_m, 0.68, 0.92)), "leftUpperLeg")
     yield _part("core", ball(knee_m, 0.044), "leftLowerLeg")
     shin = Loft(
         [(0.018, 0.044, 0.046, 0, 0), (0.12, 0.051, 0.057, 0, -0.009), (0.28, 0.034, 0.038, 0, -0.003),

@@ -3,7 +3,7 @@ import * as THREE from "./vendor/libraries.js";
 
 /** Camera position and target, in metres. */
 export const VIEWS = {
-  Gestures: [[0.55, 1.5, 2.75], [0, 1.29, 0]],
+  Gestures: [[0.5, 1.48, 2.55], [0, 1.28, 0]],
   Body: [[1.0, 1.35, 4.5], [0, 0.95, 0]],
   Side: [[2.7, 1.45, 0.75], [0, 1.29, 0.1]],
 };
@@ -73,13 +73,13 @@ function lights() {
     light(0xc4d6ff, 0.55, [3, 1, 2]),
     light(0x9cc4ff, 2.2, [2.5, 1.8, -3]),
     light(0xffd2b0, 1.0, [-3, 1.2, -2.5]),
-    new THREE.HemisphereLight(0xdfe8ff, 0x4a4048, 0.85),
+    new THREE.HemisphereLight(0xdfe8ff, 0x6a6068, 1.15),
   ];
 }
 
 function floor() {
   const disc = new THREE.CylinderGeometry(0.62, 0.62, 0.03, 64).translate(0, -0.015, 0);
-  const plinth = new THREE.Mesh(disc, new THREE.MeshLambertMaterial({ color: 0x39414f }));
+  const plinth = new THREE.Mesh(disc, new THREE.MeshLambertMaterial({ color: 0x555a63 }));
   plinth.receiveShadow = true;
   return [plinth];
 }
