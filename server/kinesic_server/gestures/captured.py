@@ -31,7 +31,7 @@ def captured(
     if stroke_s is not None and stroke_s > clip.duration_s:
         raise InputError(f"its stroke is said to be at {stroke_s:g} s, but it lasts {clip.duration_s:.2f} s")
     first = _calibration_frames(clip)
-    poses = _upper_body(clip.rotations[first:])
+    poses = upper_body(clip.rotations[first:])
     arms = _arms_used(poses, rest)
     start, end = _span(poses, rest, arms)
     stroke = None if stroke_s is None else int(np.clip(round(stroke_s * FPS) - first, 0, len(poses) - 1))
@@ -63,7 +63,7 @@ def _calibration_frames(clip: Clip) -> int:
     return int(jumps[-1]) + 1 if len(jumps) else 0
 
 
-def _upper_body(rotations: Floats) -> Floats:
+def upper_body(rotations: Floats) -> Floats:
     """(frames, 75) poses. The game owns the hips, so the spine takes over their bending."""
     poses = angles.from_rotations(rotations)
     hips = rotations[:, INDEX["hips"]]
