@@ -13,8 +13,9 @@ from kinesic.errors import InputError, LimitError
 
 Encoding = Literal["pcm16", "float32", "mulaw", "alaw"]
 
-MIN_SAMPLE_RATE = 1_000
-MAX_SAMPLE_RATE = 192_000
+MIN_SAMPLE_RATE = 8_000
+MAX_SAMPLE_RATE = 384_000
+"""What a line can have."""
 
 _SAMPLE_TYPES = {"pcm16": "<i2", "float32": "<f4", "mulaw": "u1", "alaw": "u1"}
 _BLOCK_SAMPLES = 1 << 16
@@ -37,8 +38,8 @@ def _decode(file: BinaryIO, name: str, max_s: float) -> tuple[Floats, int]:
     try:
         with soundfile.SoundFile(file) as sound:
             rate: int = sound.samplerate
-            if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
-                raise InputError(f"{name} has a sample rate of {rate} Hz, not {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE}")
+            if rate > MAX_SAMPLE_RATE:
+                raise InputError(f"{name} has a sample rate of {rate} Hz, above {MAX_SAMPLE_RATE}")
             # A header's length cannot be trusted: a file written to a pipe claims to be endless.
             blocks, count = [], 0
             while len(block := sound.read(_BLOCK_SAMPLES, "float32", always_2d=True)):
@@ -82,9 +83,8 @@ def _g711_table(encoding: Encoding) -> Floats:
 
     subtype = "ULAW" if encoding == "mulaw" else "ALAW"
     codes = io.BytesIO(bytes(range(256)))
-    table: Floats = soundfile.read(codes, dtype="float32", samplerate=8000, channels=1, format="RAW", subtype=subtype)[
-        0
-    ]
+    table: Floats
+    table, _ = soundfile.read(codes, dtype="float32", samplerate=8000, channels=1, format="RAW", subtype=subtype)
     return table
 
 
@@ -102,7 +102,7 @@ class PcmDecoder:
         count = len(data) // (self._type.itemsize * self.channels) * self.channels
         raw = np.frombuffer(data, self._type, count)
         if self.encoding == "pcm16":
-            samples = raw * np.float32(1 / 32768)
+            samples: Floats = raw * np.float32(1 / 32768)
         else:
             samples = raw if self.encoding == "float32" else _g711_table(self.encoding)[raw]
         if self.channels > 1 or self.encoding == "float32":

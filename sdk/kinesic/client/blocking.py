@@ -101,7 +101,7 @@ class Character(BaseCharacter):
         self._state.direct(fields)
 
     def interrupt(self, played_s: float | None = None) -> None:
-        """End the current line and those queued. `played_s` is how much was heard, if you know better than its clock."""
+        """End the current line and those queued. `played_s` is how much was heard, if its clock cannot know."""
         self._state.interrupt(played_s)
 
     def lines(self) -> Iterator[Line]:

@@ -4,7 +4,7 @@ import math
 import secrets
 from collections import deque
 from collections.abc import Mapping
-from itertools import count
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from kinesic import protocol
 from kinesic.arrays import Floats
 from kinesic.direction import Direction
 from kinesic.humanoid import FPS
+from kinesic.timing import Cue
 from kinesic_server.daemon.line import Line
 from kinesic_server.daemon.peer import Peer, Span
 from kinesic_server.daemon.playhead import Playhead
@@ -252,7 +253,14 @@ class Character:
         made = speech.made
         target = min(due, made + speech.ready_steps * STEP_FRAMES)
         if target > made:
+            planned = list(takewhile(lambda cue: cue.stroke_s * FPS < target, speech.planned))
+            left = len(speech.planned)
             speech.skip_to(target)
+            speech.cues += [
+                Cue(cue.gesture, cue.stroke_s)
+                for cue in planned[: left - len(speech.planned)]
+                if (cue.tagged or self.direction.auto_gestures) and cue.gesture not in self.direction.banned
+            ]
             self._gesture_frames_left -= speech.made - made
             self._forget_motion()
         line.skip_to(due if due == line.frames else speech.made)

@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 
+import numpy as np
+
 from kinesic_server.daemon.core import Core
 from kinesic_server.daemon.peer import Peer
 from kinesic_server.engine import Engine
@@ -15,10 +17,21 @@ _log = logging.getLogger("kinesic")
 _AFTER_FAULT_S = 0.1
 
 
+def _warm_up(engine: Engine) -> None:
+    """Load now what the first line would otherwise wait for."""
+    speech, performer = engine.speech(24_000), engine.performer(0)
+    speech.push(np.zeros(2_400, np.float32))
+    speech.close()
+    speech.set_text("Hello.")
+    engine.bake([(performer, speech)])
+    performer.release()
+
+
 class Driver:
     """Each turn of the loop runs at most one batch, so that sockets are served in between."""
 
     def __init__(self, engine: Engine, token: str | None = None) -> None:
+        _warm_up(engine)
         self.core = Core(engine, self._offload, token=token)
         self._loop = asyncio.get_running_loop()
         self._decoders = ThreadPoolExecutor(2, "kinesic-decode")
