@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from kinesic.arrays import Bools, Floats, Ints
 from kinesic_server.speech.tables import pack_names, read_tables, unpack_names, write_tables
@@ -50,7 +50,7 @@ class Lexicon:
         since_clause, until_clause = _distances(endings != Ending.NONE)
         since_sentence, until_sentence = _distances(endings >= Ending.STOP)
         sentence_ending = endings[np.arange(len(words)) + until_sentence]
-        columns = [
+        columns: list[ArrayLike] = [
             rows >= 0,
             np.where(rows >= 0, np.log1p(rows.clip(0) / 20) / 7, 1).clip(max=1),  # Rare words take the stress.
             [min(syllables(word), 5) / 5 for word in words],

@@ -17,16 +17,18 @@ _PAUSE_S = np.array([0.0, 0.35, 0.6, 0.65, 0.65, 0.65])  # After each kind of `E
 _SILENT = 0.06
 _PAUSE_FRAMES = 4  # A shorter silence is a stop consonant.
 _SHORT_WORD_S = 0.25
-_BAND_FRAMES = 128  # How widely to search for each word's end.
+_BAND_FRAMES = 256  # How widely to search for each word's end.
 _LONGEST_MEAN_FRAMES = 90
 
 # Costs, on the scale of negative log likelihoods.
-_SPREAD = 0.3  # Of the logarithm of a word's length.
+_SPREAD = 0.35  # Of the logarithm of a word's length.
 _DRIFT = 1.5  # Variance of a passage's length, in frames squared a frame.
+_PACE_SPREAD = 0.04  # How far the pace of the rest of a line may be from its average.
+_TAKEN_BACK = 0.8
 _LOUD_JOIN = 1.0
-_PAUSE_GAIN = np.array([1.0, 3.0, 3.0, 4.0, 4.0, 4.0, 2.0])  # After each `Ending`, then after a long word with none.
-_NO_PAUSE = np.array([0.0, 0.0, 0.5, 2.0, 2.0, 2.0, 0.0])
-_BEAT = 1.0
+_PAUSE_GAIN = np.array([1.0, 4.0, 5.0, 6.0, 6.0, 6.0, 2.0])  # After each `Ending`, then after a long word with none.
+_NO_PAUSE = np.array([0.0, 0.0, 1.0, 4.0, 4.0, 4.0, 0.0])
+_BEAT = 1.0  # For each peak more or fewer than a word has syllables.
 
 
 def estimate_times(words: Sequence[str]) -> list[Word]:
@@ -56,8 +58,10 @@ def _describe(words: Sequence[str]) -> tuple[Ints, Ints, Floats]:
     """Each word's ending, syllables and usual length in seconds."""
     endings = np.array([ending(word) for word in words], int)
     beats = np.array([syllables(word) for word in words], int)
+    spellings = [spelling(word) for word in words]
     # A digit or a Chinese character takes as long to say as a few letters.
-    letters = np.clip([len(spelling(word)) for word in words], 1.5 * beats - 0.5, 8 * beats)
+    dense = np.array([not text.isascii() or text[:1].isdecimal() for text in spellings], bool)
+    letters = np.clip([len(text) for text in spellings], 2.5 * beats * dense, 8 * beats)
     return endings, beats, np.column_stack([np.ones(len(words)), beats, letters, endings != Ending.NONE]) @ _WORD_S
 
 
@@ -78,8 +82,8 @@ def _spoken_frames(loudness: Floats) -> Ints:
 def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spoken: Ints) -> Ints:
     """The (words + 1,) edges of the words, as places in `spoken`, by Viterbi search in a band that follows the best.
 
-    A word likes its usual length, scaled to the speaker's pace, and a peak of loudness for each syllable. A join likes a
-    pause, above all after punctuation, or else a dip.
+    A word likes its usual length, scaled to the speaker's pace, and a peak of loudness for each syllable. A join
+    likes a pause, above all after punctuation, or else a dip.
     """
     total = len(spoken)
     frames_a_second = total / lengths_s.sum()
@@ -87,12 +91,16 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     final_lengths = lengths + frames_a_second * _WORD_S[-1] * (endings == Ending.NONE)
     level = np.pad(loudness[spoken], 1)
     pause = np.pad(np.diff(spoken) - 1, 1)
-    pause_gain = np.log1p(pause.clip(max=FPS)) * _PAUSE_GAIN[:, None] - (pause == 0) * _NO_PAUSE[:, None]
+    pause_size = np.log1p(pause.clip(max=FPS))
+    pause_gain = pause_size * _PAUSE_GAIN[:, None] - (pause == 0) * _NO_PAUSE[:, None]
     join_cost = _LOUD_JOIN * (level[1:] + level[:-1]) / 2 - pause_gain
     # Speakers seldom pause after a short word such as "the", and they draw out the word before a pause.
     kinds = np.where((endings == Ending.NONE) & long_words, len(Ending), endings)
     drawn_out = (pause >= 2 * _PAUSE_FRAMES).astype(int)
     peaks = np.append(0, np.cumsum(_peaks(loudness)[spoken]))
+    # A path that runs ahead has gained from more pauses. Unless that is taken back, the band follows it and is lost.
+    usual_gain = np.sort(_PAUSE_GAIN[kinds])[-max(int(np.count_nonzero(pause)), 1) :].mean()
+    gains_passed = _TAKEN_BACK * usual_gain * np.cumsum(pause_size)
     remaining = total - np.cumsum(lengths)
 
     first, costs = 0, np.zeros(1)  # The best cost of having said the words so far, at each place from `first` on.
@@ -109,7 +117,8 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
         options += _BEAT * np.abs(heard - beats[word])
         best = options.argmin(axis=1)
         costs = options[np.arange(len(ends)), best] + join_cost[kinds[word], ends]
-        outlook = costs + (total - ends - remaining[word]) ** 2 / (2 * _DRIFT * remaining[word])
+        variance = _DRIFT * remaining[word] + (_PACE_SPREAD * remaining[word]) ** 2
+        outlook = costs + gains_passed[ends] + (total - ends - remaining[word]) ** 2 / (2 * variance)
         low = max(int(outlook.argmin()) - _BAND_FRAMES // 2, 0)
         band = slice(low, low + _BAND_FRAMES)
         first, costs = int(ends[low]), costs[band]
@@ -131,4 +140,4 @@ def _length_cost(spans: Ints, usual: Floats) -> Floats:
 def _peaks(loudness: Floats) -> Ints:
     """1 at each frame that may be the middle of a syllable."""
     around = sliding_window_view(np.pad(loudness, 2), 5)
-    return ((around.argmax(axis=1) == 2) & (loudness > 0.2)).astype(int)
+    return np.where((around.argmax(axis=1) == 2) & (loudness > 0.2), 1, 0)

@@ -43,8 +43,9 @@ VOICES = {
 SHARES = {"john": 0.9, "ljspeech": 0.8, "cori": 0.12}
 SAMPLE_VOICE = "cori"
 SAMPLE_LINE = (
-    "[wave] Hello there, and welcome to Kinesic! [me] I invent every gesture as I speak, so I never move the same way twice. "
-    "What should I say next? [shrug] Who knows! That's up to [you] you. Type a line, and watch me go!"
+    "[wave] Hello there, and welcome to Kinesic! [me] I invent every gesture as I speak, "
+    "so I never move the same way twice. What should I say next? [shrug] Who knows! That's up to [you] you. "
+    "Type a line, and watch me go!"
 )
 RATE_HZ = 22050
 HOP = 256  # Piper's durations are whole numbers of these samples.
@@ -115,6 +116,7 @@ def speak_sentence(
     """One sentence in one breath, cut into clauses: each one's audio, and its words timed from its own start."""
     phonemes = phonemes_of(voice, " ".join(words))
     audio, samples = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(phonemes), synthesis, include_alignments=True)
+    assert samples is not None  # `load_voice` added the output.
     # The ids run: start, blank, then each phoneme and a blank. A blank is the glide between its two neighbours.
     onsets = np.cumsum(samples)[1::2] - samples[1::2] // 2
     starts = np.maximum(onsets[word_starts(voice, words, phonemes)] // HOP - LAG_HOPS, 0)
@@ -197,7 +199,7 @@ def add_recordings(out: Path, folder: Path) -> None:
 
 def make_sample(out: Path, seed: int) -> None:
     delivery = Delivery(SynthesisConfig(length_scale=1.0), comma_s=0.06, sentence_s=0.25)
-    line = " ".join(parse_text(SAMPLE_LINE).words).replace("Kinesic", "Kinneesick")  # As eSpeak must see it spelled.
+    line = " ".join(parse_text(SAMPLE_LINE).words).replace("Kinesic", "Kinneecic")  # As eSpeak must see it spelled.
     audio, _ = speak(load_voice(SAMPLE_VOICE, seed), line, delivery, np.random.default_rng(seed))
     with replacing(out / "line.ogg") as scratch:
         soundfile.write(scratch, np.pad(audio, (RATE_HZ // 3, 0)), RATE_HZ, compression_level=0.5)
