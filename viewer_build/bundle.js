@@ -9,7 +9,9 @@ const output = process.argv[2];
 const ownFflate = {
   name: "own-fflate",
   setup: (bundler) =>
-    bundler.onResolve({ filter: /fflate\.module\.js$/ }, () => ({ path: resolve("node_modules/fflate/esm/browser.js") })),
+    bundler.onResolve({ filter: /fflate\.module\.js$/ }, () => ({
+      path: resolve("node_modules/fflate/esm/browser.js"),
+    })),
 };
 
 await build({

@@ -177,15 +177,15 @@ def _digit(bones: list[str], radius_m: float, root_radius_m: float | None = None
 
 def _leg() -> Iterator[Part]:
     hip_m, knee_m, ankle_m = _joint("leftUpperLeg"), _joint("leftLowerLeg"), _joint("leftFoot")
-    yield _part("core", ball(hip_m + np.array([-0.012, 0.008, -0.003]), 0.073, 24), "leftUpperLeg")
+    yield _part("core", ball(hip_m + np.array([-0.007, 0.004, -0.003]), 0.072, 24), "leftUpperLeg")
     thigh = Loft(
-        [(0.0, 0.072, 0.079, 0, -0.003), (0.1, 0.074, 0.083, 0, 0.002), (0.26, 0.06, 0.066, 0, 0.004),
+        [(0.0, 0.068, 0.076, 0, -0.003), (0.1, 0.075, 0.083, 0, 0.002), (0.26, 0.06, 0.066, 0, 0.004),
          (0.4, 0.046, 0.049, 0, 0.001)],
-        (0.02, 0.015), hip_m, _DOWN,
+        (0.03, 0.015), hip_m, _DOWN,
     ).surface(24, 10)  # fmt: skip
     x_m, y_m, _ = thigh.positions_m.T
     # Its top follows the line of the groin.
-    yield _part("shell", _raised(thigh, 0.55 * (x_m - 0.11) * _ramp(y_m, 0.68, 0.92)), "leftUpperLeg")
+    yield _part("shell", _raised(thigh, 0.5 * (x_m - 0.085) * _ramp(y_m, 0.68, 0.92)), "leftUpperLeg")
     yield _part("core", ball(knee_m, 0.044), "leftLowerLeg")
     shin = Loft(
         [(0.018, 0.044, 0.046, 0, 0), (0.12, 0.051, 0.057, 0, -0.009), (0.28, 0.034, 0.038, 0, -0.003),

@@ -23,10 +23,11 @@ export class Character {
     this.send("direct", { direction });
   }
 
-  /** Say text, an audio file's bytes, or both, in place of whatever is being said. */
+  /** Say text, an audio file's bytes, or both, in place of whatever is being said, and give the line's name. */
   say(text, audio = new Uint8Array()) {
     const line = this.#begin("say", { text, audio_bytes: audio.length });
     this.push(line, audio);
+    return line;
   }
 
   /** Open a live line of float32 samples, and give its name. */

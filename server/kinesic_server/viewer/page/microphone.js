@@ -13,7 +13,7 @@ export class Microphone {
   }
 
   /** With `listening` the character hears the voice, and otherwise it performs it. */
-  async start(listening) {
+  async start(listening, onUnplugged) {
     if (!isSecureContext) throw new Error("Browsers allow the microphone only on localhost or over HTTPS.");
     await this.#context.audioWorklet.addModule("/microphone-worklet.js");
     const stream = await navigator.mediaDevices.getUserMedia({ audio: true }).catch((error) => {
@@ -36,7 +36,7 @@ export class Microphone {
       throw error;
     }
     tap.port.onmessage = ({ data }) => this.#character.push(this.line, new Uint8Array(data.buffer));
-    stream.getTracks()[0].onended = () => this.stop();
+    stream.getTracks()[0].onended = onUnplugged;
     source.connect(tap);
   }
 

@@ -3,9 +3,18 @@ import * as THREE from "./vendor/libraries.js";
 
 /** Camera position and target, in metres. */
 export const VIEWS = {
-  Gestures: [[0.5, 1.48, 2.55], [0, 1.28, 0]],
-  Body: [[1.0, 1.35, 4.5], [0, 0.95, 0]],
-  Side: [[2.7, 1.45, 0.75], [0, 1.29, 0.1]],
+  Close: [
+    [0.5, 1.48, 2.65],
+    [0, 1.28, 0],
+  ],
+  Body: [
+    [1.0, 1.35, 4.5],
+    [0, 0.95, 0],
+  ],
+  Side: [
+    [2.7, 1.45, 0.75],
+    [0, 1.29, 0.1],
+  ],
 };
 const FIELD_OF_VIEW_DEG = 28;
 
@@ -23,7 +32,7 @@ export class Stage {
     this.scene.add(...lights(), ...floor());
     this.#orbit = new THREE.OrbitControls(this.camera, canvas);
     Object.assign(this.#orbit, { minDistance: 0.5, maxDistance: 8, maxPolarAngle: 1.75 });
-    this.setView(VIEWS.Gestures);
+    this.setView(VIEWS.Close);
   }
 
   setView([position, target]) {
@@ -47,7 +56,9 @@ export class Stage {
   #fitCanvas() {
     const canvas = this.#renderer.domElement;
     const ratio = Math.min(devicePixelRatio, 2);
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.max(1, Math.round(size * ratio)));
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) =>
+      Math.max(1, Math.round(size * ratio)),
+    );
     if (canvas.width === width && canvas.height === height) return;
     this.#renderer.setSize(width, height, false);
     this.camera.aspect = width / height;

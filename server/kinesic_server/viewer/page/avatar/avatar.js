@@ -34,7 +34,12 @@ export class Avatar {
       if (pose[bone]) turn.multiply(pose[bone]);
     }
     for (const { bone, node, inTPose } of this.#driven) {
-      node.parent.getWorldQuaternion(node.quaternion).invert().multiply(this.#turns[bone]).multiply(inTPose).normalize();
+      node.parent
+        .getWorldQuaternion(node.quaternion)
+        .invert()
+        .multiply(this.#turns[bone])
+        .multiply(inTPose)
+        .normalize();
     }
   }
 

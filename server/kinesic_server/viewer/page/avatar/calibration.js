@@ -1,7 +1,7 @@
 // How a rig's rest pose differs from the T-pose. It follows kinesic/rig/calibration.py, and a test holds the two together.
 import { Quaternion, Vector3 } from "../vendor/libraries.js";
 import { BONES, PARENT, SIDES, T_POSE_M, TIPS_M } from "./humanoid.js";
-import { positionOf } from "./mapping.js";
+import { positionOf, subtree } from "./mapping.js";
 
 const RIGHT_TO_LEFT = new Vector3(1, 0, 0);
 const UP = new Vector3(0, 1, 0);
@@ -27,7 +27,11 @@ function betweenFrames(source, sourceHint, target, targetHint) {
 
 function snapToAxis(direction, withinDeg) {
   const limit = Math.cos((withinDeg * Math.PI) / 180);
-  const snapped = new Vector3(...unit(direction).toArray().map((v) => (Math.abs(v) >= limit ? Math.sign(v) : 0)));
+  const snapped = new Vector3(
+    ...unit(direction)
+      .toArray()
+      .map((v) => (Math.abs(v) >= limit ? Math.sign(v) : 0)),
+  );
   return snapped.lengthSq() ? snapped : unit(direction);
 }
 
@@ -45,19 +49,21 @@ export function toTPose(nodes) {
   const span = (start, end) => positionOf(nodes[end]).sub(positionOf(nodes[start]));
   const tiny = 1e-3 * span("hips", "head").length();
 
-  const furthestReach = (node) => {
-    const reaches = [];
-    node.traverse((below) => reaches.push(positionOf(below).sub(positionOf(node))));
-    return reaches.sort((a, b) => b.length() - a.length())[0];
-  };
+  /** Follow the parent, then swing the least that points the bone the right way. */
   const aim = (bone, end) => {
     turns[bone].copy(turns[PARENT[bone]]);
     if (!nodes[bone]) return;
-    const direction = nodes[end] ? span(bone, end) : furthestReach(nodes[bone]);
-    if (direction.length() <= tiny) return;
     const target = end ? tSpan(bone, end) : new Vector3(...TIPS_M[bone]);
     if (bone.endsWith("Hand")) target.multiply(RIGHT_TO_LEFT);
-    turns[bone].premultiply(between(direction.applyQuaternion(turns[bone]), target));
+    const reach = (node) => positionOf(node).sub(positionOf(nodes[bone])).applyQuaternion(turns[bone]);
+    // What hangs from a last bone may be its tip, or a prop or a mesh that lies anywhere.
+    const reaches = nodes[end]
+      ? [reach(nodes[end])]
+      : subtree(nodes[bone])
+          .map(reach)
+          .filter((way) => unit(way).dot(unit(target)) > 0.6);
+    const [direction] = reaches.sort((a, b) => b.length() - a.length());
+    if (direction?.length() > tiny) turns[bone].premultiply(between(direction, target));
   };
 
   for (const side of SIDES) {

@@ -1,5 +1,12 @@
 // Reads a GLB, VRM or FBX file into an avatar.
-import { DRACOLoader, FBXLoader, GLTFLoader, LoadingManager, MeshoptDecoder, MeshStandardMaterial } from "../vendor/libraries.js";
+import {
+  DRACOLoader,
+  FBXLoader,
+  GLTFLoader,
+  LoadingManager,
+  MeshoptDecoder,
+  MeshStandardMaterial,
+} from "../vendor/libraries.js";
 import { Avatar } from "./avatar.js";
 
 const EMPTY_IMAGE = "data:,";
@@ -15,13 +22,11 @@ export async function loadAvatar(name, bytes) {
   const manager = new LoadingManager().setURLModifier((url) => (/^(blob|data):/.test(url) ? url : EMPTY_IMAGE));
   manager.onError = () => (lacksTextures = true);
   const { model, declaredBones } = await (/\.fbx$/i.test(name) ? readFbx : readGlb)(bytes, manager);
-  const extras = [];
   model.traverse((node) => {
-    if (node.isLight) extras.push(node);
+    if (node.isLight) node.intensity = 0;
     // A skinned mesh's bounds are those of its rest pose, which a raised arm leaves.
     if (node.isMesh) Object.assign(node, { castShadow: true, receiveShadow: true, frustumCulled: false });
   });
-  for (const light of extras) light.visible = false;
   return { avatar: new Avatar(model, declaredBones), lacksTextures };
 }
 
@@ -31,7 +36,10 @@ async function readGlb(bytes, manager) {
     throw new Error("it is not a binary glTF file; export it as .glb");
   }
   if (header.getUint32(8, true) > bytes.byteLength) throw new Error("the file is cut short");
-  const gltf = await new GLTFLoader(manager).setMeshoptDecoder(MeshoptDecoder).setDRACOLoader(draco).parseAsync(bytes, "");
+  const gltf = await new GLTFLoader(manager)
+    .setMeshoptDecoder(MeshoptDecoder)
+    .setDRACOLoader(draco)
+    .parseAsync(bytes, "");
   const indices = vrmBones(gltf.parser.json.extensions ?? {});
   const nodes = await gltf.parser.getDependencies("node");
   const declaredBones = indices && Object.fromEntries(indices.map(([bone, index]) => [bone, nodes[index]]));

@@ -2,7 +2,12 @@
 import { Vector3 } from "../vendor/libraries.js";
 import { NAMES, SIDES } from "./humanoid.js";
 
-const SIDE_WORDS = new Map([["l", "left"], ["left", "left"], ["r", "right"], ["right", "right"]]);
+const SIDE_WORDS = new Map([
+  ["l", "left"],
+  ["left", "left"],
+  ["r", "right"],
+  ["right", "right"],
+]);
 
 /** The name in the file: three.js strips the separators from `node.name`. */
 export const nameOf = (node) => node.userData.name ?? node.userData.originalName ?? node.name;
@@ -11,6 +16,9 @@ export const positionOf = (node) => node.getWorldPosition(new Vector3());
 
 /** The node's ancestors, root first, and then itself. */
 export const pathTo = (node) => (node ? [...pathTo(node.parent), node] : []);
+
+/** The node and everything below it, parent first. */
+export const subtree = (node) => [node, ...node.children.flatMap(subtree)];
 
 const matches = (pattern, stem) => stem !== undefined && new RegExp(`^(?:${pattern})$`).test(stem);
 
@@ -34,9 +42,7 @@ function readings(name) {
 }
 
 function guess(root) {
-  const all = [];
-  root.traverse((node) => all.push(node));
-  all.sort((a, b) => Boolean(b.isBone) - Boolean(a.isBone));
+  const all = subtree(root).sort((a, b) => Boolean(b.isBone) - Boolean(a.isBone));
   // A generated Rigify rig repeats every name among its controls.
   const deforming = all.filter((node) => new RegExp(NAMES.deforming).test(nameOf(node)));
   const stems = { "": new Map(), left: new Map(), right: new Map() };

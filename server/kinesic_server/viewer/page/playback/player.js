@@ -51,7 +51,10 @@ export class Player {
   }
 
   #indexAt(timeS) {
-    return Math.max(this.#lines.findLastIndex((line) => line.originS !== null && line.originS <= timeS), 0);
+    return Math.max(
+      this.#lines.findLastIndex((line) => line.originS !== null && line.originS <= timeS),
+      0,
+    );
   }
 
   #start(item) {
@@ -106,6 +109,9 @@ export class Player {
   }
 
   #report(line) {
-    this.#character.send("clock", { line: line.name, position_s: Math.min(this.#clock.now() - line.originS, line.endS) });
+    this.#character.send("clock", {
+      line: line.name,
+      position_s: Math.min(this.#clock.now() - line.originS, line.endS),
+    });
   }
 }

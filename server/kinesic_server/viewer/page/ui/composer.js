@@ -6,6 +6,7 @@ const LARGEST_FILE_MB = 64;
 export class Composer {
   #character;
   #audio;
+  #fileLine;
 
   constructor(connection, character, microphone) {
     this.#character = character;
@@ -17,6 +18,8 @@ export class Composer {
     byId("stop").onclick = () => character.send("interrupt");
     byId("sample").onclick = reporting(() => this.saySample());
     byId("attached").onclick = () => this.#attach();
+    // A file that the daemon cannot read would spoil every line typed after it.
+    connection.on("ended", ({ line, reason }) => line === this.#fileLine && reason === "failed" && this.#attach());
     this.#attach();
     mountMicrophone(connection, microphone);
   }
@@ -31,7 +34,7 @@ export class Composer {
     if (!file.size) throw new Error(`${file.name} is empty.`);
     if (file.size > LARGEST_FILE_MB * 2 ** 20) throw new Error(`${file.name} is over ${LARGEST_FILE_MB} MB.`);
     this.#attach(file.name, new Uint8Array(await file.arrayBuffer()));
-    this.#character.say(null, this.#audio);
+    this.#fileLine = this.#character.say(null, this.#audio);
   }
 
   #attach(name, audio) {
@@ -54,10 +57,10 @@ function mountMicrophone(connection, microphone) {
       const wasOn = button.ariaPressed === "true";
       stop();
       if (wasOn) return;
-      await microphone.start(button.id === "listen");
+      await microphone.start(button.id === "listen", stop);
       showOn(button);
     });
   }
-  connection.on("ended", ({ line }) => line === microphone.line ? stop() : microphone.line || showOn(null));
+  connection.on("ended", ({ line }) => line === microphone.line && stop());
   connection.on("lost", stop);
 }

@@ -34,7 +34,10 @@ function slider(field, { minimum, maximum, default: initial }, set) {
   };
   input.oninput = () => set(input.valueAsNumber);
   input.ondblclick = () => set(initial);
-  return { control: element("label", { className: "row", title: "Double-click to reset" }, label(field), input, output), show };
+  return {
+    control: element("label", { className: "row", title: "Double-click to reset" }, label(field), input, output),
+    show,
+  };
 }
 
 function toggle(field, _, set) {

@@ -11,7 +11,8 @@ export function mountGestures(connection, character) {
     character.direct({ banned });
   };
   connection.on("welcome", ({ gestures }) => {
-    const button = (name) => element("button", { value: name, title: `[${name}]`, onclick: () => press(name) }, spaced(name));
+    const button = (name) =>
+      element("button", { value: name, title: `[${name}]`, onclick: () => press(name) }, spaced(name));
     list.replaceChildren(...gestures.map(button));
   });
   connection.on("character", ({ direction }) => {
