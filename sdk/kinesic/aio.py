@@ -1,6 +1,6 @@
 """The asyncio client. It has the names and meanings of the blocking one, `kinesic.client.blocking`."""
 
-from asyncio import wait_for, wrap_future
+from asyncio import CancelledError, wait_for, wrap_future
 from collections.abc import AsyncIterator, Generator
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -104,7 +104,11 @@ class Client:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:
-        await wrap_future(self._link.start())
+        try:
+            await wrap_future(self._link.start())
+        except CancelledError:
+            self._link.close()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:

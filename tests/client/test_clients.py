@@ -12,6 +12,7 @@ import soundfile
 
 import kinesic
 import kinesic_server
+from kinesic import protocol
 from kinesic.audio import to_pcm16
 from kinesic_server.bench import sample_speech
 from kinesic_server.cli import main
@@ -132,6 +133,19 @@ def test_one_client_watches_what_another_directs(url):
         line.wait(30)
         watched.gesture("nod")
         assert next(line for line in lines if line.kind == "gesture").kind == "gesture"
+
+
+def test_a_line_that_fails_ends_for_its_watchers_too(url):
+    with kinesic.connect(url) as watcher, kinesic.connect(url) as speaker:
+        lines = watcher.character("guard").lines()
+        spoken = speaker.character("guard").speak(RATE, encoding="float32")
+        spoken.push(SAMPLES[: 10 * RATE])
+        watched = next(lines)
+        spoken._state.send(protocol.Audio, data=b"\xff" * 4)  # Past the client's own check.
+        with pytest.raises(kinesic.InputError, match="not finite"):
+            spoken.wait(30)
+        watched.wait(30)
+        assert watched.interrupted
 
 
 def test_a_reported_pause_holds_the_line(guard):

@@ -188,6 +188,16 @@ def test_replace_and_interrupting_one_queued_line(world):
     assert client.one("ended", "c")["played_s"] == pytest.approx(0.5)
 
 
+def test_interrupting_one_line_never_loses_the_next(world):
+    client = world.join()
+    client.say("a", 1)
+    client.say("b", 1)
+    world.run(0.95)
+    client.send("interrupt", line="a")
+    world.run(2)
+    assert client.one("ended", "b")["reason"] == "finished"
+
+
 def test_a_line_that_comes_just_before_the_last_ends_takes_the_idles_place(world):
     client = world.join(seed=1, idle=True)
     client.say("a", 1)
@@ -475,8 +485,7 @@ def test_the_most_urgent_characters_are_stepped_first(world, engine, monkeypatch
     for _ in range(4):
         world.core.work()
         made.append([speech.made for speech in speeches])
-    # The new line has no frames in hand, then 100 ms, then 200; the other has 167 ms.
-    assert made == [[9, 3], [9, 6], [12, 6], [12, 9]]
+    assert made == [[9, 3], [9, 6], [9, 9], [12, 9]]
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -97,7 +97,7 @@ class LineState(Waitable):
                 self.cues.append(Cue(item["gesture"], item["stroke_s"]))
             case "warning":
                 self.warnings.append(item["message"])
-            case "ended" if item["reason"] != "failed":
+            case "ended" if not self.error:
                 self.reason, self.played_s, self.complete = item["reason"], item["played_s"], True
         self.changed()
 
@@ -132,7 +132,7 @@ class LineState(Waitable):
 
     def is_stale(self, frame: Frame) -> bool:
         """Whether an interruption has cut this frame off."""
-        return self.reason == "interrupted" and frame.time_s >= (self.played_s or 0)
+        return self.reason not in (None, "finished") and frame.time_s >= (self.played_s or 0)
 
     def clip(self) -> "Clip":
         from kinesic.clip import Clip
@@ -230,7 +230,7 @@ class BaseLine:
 
     @property
     def interrupted(self) -> bool:
-        return self._state.reason == "interrupted"
+        return self._state.reason not in (None, "finished")
 
     @property
     def played_s(self) -> float | None:

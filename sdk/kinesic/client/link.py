@@ -43,7 +43,7 @@ async def _zeromq(endpoint: str) -> AsyncIterator[Pipe]:
     import zmq.asyncio
 
     with zmq.asyncio.Context() as context, context.socket(zmq.DEALER) as socket:
-        socket.linger, socket.ipv6 = 200, "[" in endpoint
+        socket.linger, socket.ipv6 = 0, "[" in endpoint
         # ZeroMQ reconnects silently, which would leave callers waiting for lines that died with the daemon.
         with socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as monitor:
             poller = zmq.asyncio.Poller()
@@ -57,6 +57,7 @@ async def _zeromq(endpoint: str) -> AsyncIterator[Pipe]:
 
             socket.connect(endpoint)
             yield Pipe(socket.send, receive)
+            socket.linger = round(1000 * _CLOSE_TIMEOUT_S)
 
 
 def dialler(url: str) -> Dialler:
@@ -95,6 +96,8 @@ class Link:
 
     def close(self) -> Future[None]:
         """Send what is left, and hang up."""
+        if not (self.closed.running() or self.closed.done()):
+            self.closed.set_result(None)
         with self.session.lock, suppress(KinesicError):
             self.session.send(protocol.Bye())
             self._closing = True

@@ -140,12 +140,15 @@ class Character:
     def interrupt(self, name: str | None, played_s: float | None, now_s: float) -> None:
         self._end_played_lines(now_s)
         if name is None:
-            for line in list(self.waiting):
-                self.end(line, "interrupted")
+            for queued in list(self.waiting):
+                self.end(queued, "interrupted")
             if self.playing and self.playing[0].kind != "idle":
                 self._cut(self.playing[0], now_s, "interrupted", played_s)
-        elif name in self.lines:
-            self.stop(self.lines[name], "interrupted", now_s, played_s)
+        elif line := self.lines.get(name):
+            followers = self.playing[self.playing.index(line) + 1 :] if line in self.playing else []
+            # A cut would lose a queued line that has already been sent, and this one is about to end anyway.
+            if not any(follower.creator for follower in followers):
+                self.stop(line, "interrupted", now_s, played_s)
 
     def stop(self, line: Line, reason: protocol.Reason, now_s: float, played_s: float | None = None) -> None:
         """End one line early, wherever it is."""
@@ -227,8 +230,8 @@ class Character:
                 # Audio that arrives in real time leaves no slack, so players will wait a little, and so do we.
                 self.playhead.set(-_LIVE_DELAY_S if line.open and not speech.ready_steps else 0.0, now_s)
             line.follows = self.playing[-2].name if len(self.playing) > 1 else None
-        elif needs_step:
-            return True
+        elif needs_step and due - speech.made <= STEP_FRAMES:
+            return True  # One item after the step, rather than one before it and one after.
         for item in line.news():
             self.publish(line, item)
         if self._watched:

@@ -97,7 +97,9 @@ class Line:
                 raise InputError(f"more audio came than the {self.request.audio_bytes} bytes announced")
             self.open = len(self._upload) < self.request.audio_bytes
         else:
-            self._take(self._decoder.decode(data))
+            # Mono PCM16 is what we relay, and so needs no encoding.
+            as_relayed = self._decoder.encoding == "pcm16" and self._decoder.channels == 1
+            self._take(self._decoder.decode(data), data if as_relayed else None)
 
     def close(self) -> None:
         if self.open and self.speech is None:
@@ -136,14 +138,14 @@ class Line:
         self._sample_rate = sample_rate
         self.relay_rate = sample_rate if self.realtime and self.kind == "speech" else None
 
-    def _take(self, samples: Floats) -> None:
+    def _take(self, samples: Floats, pcm16: bytes | None = None) -> None:
         assert self.speech
         if (self._samples + len(samples)) / self._sample_rate - self.sent / FPS > MAX_WAITING_AUDIO_S:
             raise LimitError(f"the line has more audio waiting than the limit of {MAX_WAITING_AUDIO_S // 60} minutes")
         self.speech.push(samples)
         self._samples += len(samples)
         if self.relay_rate:
-            self._unsent_audio += to_pcm16(samples)
+            self._unsent_audio += to_pcm16(samples) if pcm16 is None else pcm16
 
     # Output
 
@@ -192,7 +194,7 @@ class Line:
             yield item
 
     def _pop_audio(self) -> bytearray:
-        end = self._samples if self.complete else self.sent * self._sample_rate // FPS
+        end = self._samples if self.complete else min(self._samples, self.sent * self._sample_rate // FPS)
         audio = self._unsent_audio[: 2 * (end - self._audio_sent)]
         del self._unsent_audio[: len(audio)]
         self._audio_sent += len(audio) // 2
