@@ -1,6 +1,7 @@
 """A pack: the folder that holds trained models, word tables and named gestures, under a manifest."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
@@ -30,6 +31,10 @@ class Source(BaseModel):
     commercial_use: bool = False
 
 
+def distinct(sources: Iterable[Source]) -> list[Source]:
+    return list({source.model_dump_json(): source for source in sources}.values())
+
+
 class Model(BaseModel):
     encode: _FileName
     step: _FileName
@@ -52,6 +57,9 @@ class Manifest(_Versioned):
     name: str
     models: dict[str, Model]
     sources: list[Source]
+    """What the models learned from."""
+    table_sources: list[Source] = []
+    """What the word tables and the named gestures were made from."""
     sha256: dict[_FileName, str]
 
 

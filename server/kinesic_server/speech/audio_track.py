@@ -6,19 +6,18 @@ from collections.abc import Iterable
 import numpy as np
 
 from kinesic.arrays import Floats
+from kinesic.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from kinesic.errors import InputError
 from kinesic.timing import frame_count
 from kinesic_server.arrays import grown
 from kinesic_server.graphs import HEARD
 from kinesic_server.speech import prosody
 
-LOWEST_RATE, HIGHEST_RATE = 8000, 384_000
-
 
 class AudioTrack:
     def __init__(self, sample_rate: int) -> None:
-        if not LOWEST_RATE <= sample_rate <= HIGHEST_RATE:
-            raise InputError(f"the sample rate is {sample_rate} Hz, and must be from {LOWEST_RATE} to {HIGHEST_RATE}")
+        if not MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE:
+            raise InputError(f"the sample rate is {sample_rate} Hz, not {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE}")
         self.sample_rate = sample_rate
         self.closed = False
         self.frames = 0

@@ -83,7 +83,7 @@ def cut_windows(samples: Floats, first_sample: int, frames: range, sample_rate: 
 
 
 def analyse(windows: Floats, speakers: Floats, sample_rate: int) -> tuple[Floats, Floats]:
-    """Prosody (speakers, frames, 3) of (speakers, frames, window) samples, and the (speakers, 4) state to go on from."""
+    """Prosody (speakers, frames, 3) of (speakers, frames, window) samples, and the next (speakers, 4) state."""
     analyser = _analyser(sample_rate)
     spectrum = np.fft.rfft(windows * analyser.window, analyser.fft_size)[..., : len(analyser.band)]
     power = (spectrum.real**2 + spectrum.imag**2).reshape(-1, len(analyser.band))

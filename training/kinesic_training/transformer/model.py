@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from kinesic_server import angles, graphs
 from kinesic_server.speech.prosody import LOUDNESS, VOICING
 from kinesic_training.movements import ARMS
+from kinesic_training.recipe import Shape
 from kinesic_training.transformer.layers import KEY_SIZE
 from kinesic_training.transformer.mover import PLAN_FRAMES, Mover
-from kinesic_training.transformer.network import SCALE, Decoder, Encoder, GoalHead, Shape
+from kinesic_training.transformer.network import SCALE, Decoder, Encoder, GoalHead
 from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_WAIT
 
 PATIENCE_STEPS = 8

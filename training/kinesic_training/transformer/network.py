@@ -1,12 +1,12 @@
 """The encoder-decoder. The encoder reads words; the causal decoder reads speech, those words and its own past."""
 
 import torch
-from pydantic import BaseModel, ConfigDict, PositiveInt
 from torch import Tensor, nn
 
 from kinesic_server import angles, graphs
 from kinesic_server.speech.lexicon import WORD_FEATURES
 from kinesic_training.movements import ARMS, WEIGHTS_M
+from kinesic_training.recipe import Shape
 from kinesic_training.transformer.layers import HEADS, KEY_SIZE, Attention, Block, band, mlp
 from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_WAIT
 
@@ -14,17 +14,6 @@ SCALE = torch.from_numpy(10 * WEIGHTS_M)
 """(75,): the networks see a pose as its angles from rest times this, which is about decimetres."""
 CLOCK_VALUES = LONGEST_WAIT + int(DURATIONS[-1]) + 1
 _CODE_SIZE = 64
-
-
-class Shape(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    width: PositiveInt = 192
-    hidden: PositiveInt = 512
-    layers: PositiveInt = 3
-    past_steps: PositiveInt = 23
-    arm_codes: PositiveInt = 512
-    trunk_codes: PositiveInt = 128
 
 
 class Encoder(nn.Module):

@@ -32,8 +32,8 @@ class Tokens:
     """(steps, 2): for the trunk and the arms, before each step."""
 
 
-def tokenise(poses: Floats, delay_frames: int = 0) -> Tokens:
-    """Tokens of (frames, 75) poses, optionally as if everything happened later."""
+def tokenise(poses: Floats) -> Tokens:
+    """Tokens of (frames, 75) poses."""
     steps = len(poses) // STEP_FRAMES
     events, clocks = np.zeros((steps, 2), int), np.full((steps, 2), -LONGEST_WAIT)
     goals, earlier_arms = np.tile(poses[0], (steps + 1, 1)), np.tile(poses[0, ARMS], (steps, 1))
@@ -41,7 +41,7 @@ def tokenise(poses: Floats, delay_frames: int = 0) -> Tokens:
         found = find_movements(poses, part)
         goal, step = poses[0, part].reshape(column + 1, -1), -1
         weights_m = WEIGHTS_M[part].reshape(goal.shape)
-        for last, middle, duration in zip(found.last, found.middle + delay_frames, found.duration, strict=True):
+        for last, middle, duration in zip(found.last, found.middle, found.duration, strict=True):
             target = poses[last, part].reshape(goal.shape)
             moves = np.linalg.norm((target - goal) * weights_m, axis=1) > (_LEAST_ARM_M if column else _LEAST_TRUNK_M)
             start = max(round((middle + 1 - min(duration, DURATIONS[-1]) / 2) / STEP_FRAMES), step + 1)

@@ -1,0 +1,1 @@
+"""Laying motion under speech that was never recorded with it."""

@@ -1,0 +1,72 @@
+"""Many hours of varied speech from a few recordings: joined, paused, sped up, re-stressed and muddied."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soxr
+from scipy.signal import lfilter
+
+from kinesic.arrays import Floats
+from kinesic.audio import read_audio
+from kinesic.timing import Word
+from kinesic_server.baking.transcripts import read_text, read_words
+from kinesic_server.speech.prosody import LOUDNESS, prosody_of
+from kinesic_server.speech.text import parse_text
+from kinesic_server.speech.word_times import fit_times
+
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
+_RATE = 11025
+"""Enough for prosody's band, even when slowed."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    samples: Floats
+    words: list[Word]
+
+
+def read_recording(path: Path) -> Recording:
+    """Audio, with the words of a like-named TextGrid or text file if there is one."""
+    samples, rate = read_audio(path)
+    words: list[Word] = []
+    if (grid := path.with_suffix(".TextGrid")).is_file():
+        words = list(read_words(grid))
+    elif (text := path.with_suffix(".txt")).is_file():
+        words = fit_times(parse_text(read_text(text)).words, prosody_of(samples, rate)[:, LOUDNESS])
+    return Recording(soxr.resample(samples / max(np.abs(samples).max(), 1e-6), rate, _RATE), words)
+
+
+def compose(recordings: Sequence[Recording], length_s: float, random: np.random.Generator) -> tuple[Floats, list[Word]]:
+    """The (frames, 3) prosody and the words of one take, which has at least `length_s` of speech and pauses."""
+    # Reading samples at another rate changes tempo and pitch together, and costs nothing.
+    rate = int(_RATE * random.choice([0.8, 0.87, 0.93, 1, 1, 1.07, 1.15]))
+    hesitancy, spread_db = random.choice([0, 0.04, 0.12]), random.uniform(0, 5)
+    pieces = [np.zeros(int(rate * random.choice([0, 0, 0.1, 1.5]) * random.random()), np.float32)]
+    words: list[Word] = []
+    while (at := sum(map(len, pieces))) < length_s * rate:
+        recording = recordings[random.integers(len(recordings))]
+        samples, spans = (
+            recording.samples,
+            np.array([(w.start_s, w.end_s) for w in recording.words]).reshape(-1, 2) * _RATE,
+        )
+        # People stress some words far more than a reading voice does, and stop in mid-sentence.
+        knots = np.concatenate([[0], spans.mean(axis=1), [len(samples)]])
+        samples = samples * np.interp(
+            np.arange(len(samples)), knots, 10 ** (random.normal(0, spread_db, len(knots)) / 20)
+        )
+        gaps = ((random.random(len(spans)) < hesitancy) * random.uniform(0.15, 0.9, len(spans)) * rate).astype(int)
+        for piece, gap in zip(np.split(samples, spans[:, 1].astype(int)), [*gaps, 0], strict=True):
+            pieces += [piece, np.zeros(gap, np.float32)]
+        spans_s = (spans + at + (np.cumsum(gaps) - gaps)[:, None]) / rate
+        words += [Word(word.text, *span_s) for word, span_s in zip(recording.words, spans_s.tolist(), strict=True)]
+        pause_s = random.uniform(2, 7) if random.random() < 0.08 else random.gamma(1.5, 0.33)
+        pieces.append(np.zeros(int(rate * pause_s), np.float32))
+    samples = np.concatenate(pieces, dtype=np.float32)
+    if random.random() < 0.3:  # A room.
+        for delay in (rate * random.uniform(0.02, 0.12, 3)).astype(int):
+            samples[delay:] += random.uniform(0.05, 0.3) * samples[:-delay]
+    noise = lfilter([1], [1, -random.uniform(0, 0.9)], random.standard_normal(len(samples), np.float32))
+    samples += noise * (10 ** (random.uniform(-75, -36) / 20) / noise.std())
+    return prosody_of(samples * 10 ** (random.uniform(-28, 0) / 20), rate), words

@@ -1,0 +1,109 @@
+"""A recipe: the TOML file that says how to pair and how to train. Everything in it has a default."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from kinesic.errors import InputError
+from kinesic_server.pack import Source
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Files(_Table):
+    files: list[str] = ["**/*"]
+    """Glob patterns, within the folder given on the command line."""
+    source: str | None = None
+    """A key of the recipe's `sources`. Data without one counts as not cleared for commercial use."""
+    weight: PositiveFloat = 1
+    """How much more than others these are used."""
+
+
+class Clips(Files):
+    role: Literal["talk", "idle"] = "talk"
+    """Talk clips give strokes. Idle clips give the sway of the head and trunk."""
+    span_s: tuple[NonNegativeFloat, PositiveFloat] | None = None
+    prop_arm: Literal["left", "right"] | None = None
+    """An arm that holds something, and is put at rest."""
+    arm_scale: PositiveFloat = 1
+    trunk_scale: NonNegativeFloat = 1
+
+
+class Pairing(_Table):
+    hours: PositiveFloat = 12
+    authored_minutes: NonNegativeFloat = 0
+    """Improvised talk to add to the clips."""
+    nod_deg: NonNegativeFloat = 6
+    """How far the head dips on a strong accent."""
+
+
+class Shape(_Table):
+    width: PositiveInt = 192
+    hidden: PositiveInt = 512
+    layers: PositiveInt = 3
+    past_steps: PositiveInt = 23
+    arm_codes: PositiveInt = 512
+    trunk_codes: PositiveInt = 128
+
+
+class Training(_Table):
+    steps: PositiveInt = 6000
+    mover_steps: PositiveInt = 1200
+    batch: PositiveInt = 32
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
+
+
+class Recipe(_Table):
+    name: str = "custom"
+    seed: NonNegativeInt = 0
+    sources: dict[str, Source] = {}
+    clips: list[Clips] = [Clips()]
+    speech: list[Files] = [Files()]
+    pairing: Pairing = Pairing()
+    model: Shape = Shape()
+    training: Training = Training()
+
+    @classmethod
+    def read(cls, path: Path | None) -> Self:
+        if path is None:
+            return cls()
+        try:
+            recipe = cls.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+            raise InputError(f"cannot read the recipe {path}: {error}") from error
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+        for group in (*recipe.clips, *recipe.speech):
+            if group.source is not None and group.source not in recipe.sources:
+                raise InputError(f"{path}: there is no [sources.{group.source}] table")
+        return recipe
+
+    def source_of(self, group: Files, folder: Path) -> Source:
+        if group.source is None:
+            return Source(name=folder.resolve().name, licence="not stated")
+        return self.sources[group.source]
+
+
+def find_files(group: Files, folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """The files of a group, in order. Each of its patterns must find one."""
+    found: set[Path] = set()
+    for pattern in group.files:
+        matches = {path for path in folder.glob(pattern) if path.suffix.lower() in suffixes and path.name[0] != "."}
+        if not matches:
+            raise InputError(f"{folder} has no {', '.join(suffixes)} file that matches {pattern!r}")
+        found |= matches
+    return sorted(found)
