@@ -1,4 +1,4 @@
-"""Real Chromium on the real daemon. Software GL is costly, so pages are small, draw seldom, and serve a whole module."""
+"""Real Chromium on the real daemon. Software GL is costly, so pages are small, draw seldom and are shared."""
 
 import base64
 import shutil
@@ -28,9 +28,10 @@ class Viewer:
         """Wait until a JavaScript expression is truthy, and give its value. `now` is what is being played."""
         return self.page.evaluate(
             f"""async () => {{
-                for (const end = Date.now() + {PATIENCE_MS}; Date.now() < end; await new Promise(r => setTimeout(r, 15))) {{
+                for (const end = Date.now() + {PATIENCE_MS}; Date.now() < end; ) {{
                     const now = window.kinesic?.player.sample(), value = now && ({expression});
                     if (value) return value;
+                    await new Promise((resolve) => setTimeout(resolve, 15));
                 }}
                 throw new Error("it never came true");
             }}"""
@@ -71,6 +72,9 @@ def open_viewer(browser):
         page.set_default_timeout(PATIENCE_MS)
         errors, addresses = [], []
         page.on("pageerror", lambda error: errors.append(error))
+        # For the report of a failed test.
+        page.on("pageerror", lambda error: print(error))
+        page.on("console", lambda message: print(message.text))
         page.on("request", lambda request: addresses.append(request.url))
         page.on("websocket", lambda socket: addresses.append(socket.url))
         try:
