@@ -2,6 +2,7 @@
 
 import io
 import random
+import weakref
 from concurrent.futures import Future
 
 import msgpack
@@ -386,6 +387,14 @@ def test_a_lost_producer_closes_its_line_and_a_deserted_character_expires(world)
     assert world.core.characters
     world.run(3)
     assert not world.core.characters
+
+
+def test_an_interrupted_line_does_not_keep_its_audio(world):
+    client = world.join()
+    client.say("a", 5)
+    speech = weakref.ref(world.core.characters["", "guard"].lines["a"].speech)
+    client.say("b", 1, replace=True)
+    assert speech() is None
 
 
 def test_scenes_are_apart_and_a_line_takes_audio_only_from_its_creator(world):

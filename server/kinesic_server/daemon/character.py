@@ -159,6 +159,7 @@ class Character:
 
     def end(self, line: Line, reason: protocol.Reason, played_s: float = 0.0) -> None:
         del self.lines[line.name]
+        line.release()
         if line in self.waiting:
             self.waiting.remove(line)
         self.publish(line, line.item("ended", reason=reason, played_s=played_s))

@@ -26,6 +26,7 @@ EXPIRY_S = 120.0
 
 TICK_S = 0.05
 _LOW_MARGIN_S = 0.15
+_QUICK_TEXT_CHARACTERS = 500
 
 _log = logging.getLogger("kinesic")
 
@@ -262,6 +263,8 @@ class Core:
         elif request.audio_bytes:
             self._hold(request.audio_bytes)
             line.open = True
+        elif len(request.text or "") + 6 * len(request.words or ()) > _QUICK_TEXT_CHARACTERS:
+            self._prepare_off_loop(character, line, request)
         else:
             self._accept(line, line.prepare(self._engine, request))
         if request.replace and request.realtime:
@@ -281,8 +284,11 @@ class Core:
             if not line.started:
                 self._scheduler.advance(character, now_s)
         elif not line.open:
-            line.preparing = self._offload(partial(line.prepare, self._engine, line.request))
-            self._preparing[line] = character
+            self._prepare_off_loop(character, line, line.request)
+
+    def _prepare_off_loop(self, character: Character, line: Line, request: protocol.Say) -> None:
+        line.preparing = self._offload(partial(line.prepare, self._engine, request))
+        self._preparing[line] = character
 
     def _hold(self, size_bytes: int) -> None:
         if self._held_bytes + size_bytes > MAX_HELD_AUDIO_BYTES:

@@ -78,6 +78,11 @@ class Line:
             return self.request.audio_bytes
         return 6 * max(0, self._samples - self.sent * self._sample_rate // FPS)
 
+    def release(self) -> None:
+        """Let go of an ended line's audio, since its character remembers the line for the next join."""
+        if not self.preparing:
+            self.speech, self._unsent_audio, self._upload = None, bytearray(), bytearray()
+
     # Input
 
     def open_live(self, engine: Engine, request: protocol.Speak) -> list[str]:
