@@ -4,16 +4,16 @@ import * as THREE from "./vendor/libraries.js";
 /** Camera position and target, in metres. */
 export const VIEWS = {
   Close: [
-    [0.5, 1.48, 2.65],
-    [0, 1.28, 0],
+    [0.5, 1.5, 2.9],
+    [0, 1.35, 0],
   ],
   Body: [
-    [1.0, 1.35, 4.5],
-    [0, 0.95, 0],
+    [1.0, 1.35, 4.6],
+    [0, 0.98, 0],
   ],
   Side: [
-    [2.7, 1.45, 0.75],
-    [0, 1.29, 0.1],
+    [2.9, 1.48, 0.8],
+    [0, 1.35, 0.1],
   ],
 };
 const FIELD_OF_VIEW_DEG = 28;
