@@ -38,7 +38,7 @@ def captured(
     if stroke is not None:
         start, end = min(start, stroke), max(end, stroke + 1)
     if end - start > LONGEST_GESTURE_S * FPS:
-        raise InputError(f"it moves for {(end - start) / FPS:.0f} s, and a gesture may last {LONGEST_GESTURE_S} s")
+        raise InputError(f"it moves for {(end - start) / FPS:.1f} s, and a gesture may last {LONGEST_GESTURE_S} s")
     poses = poses[start:end]
 
     owns_head, meets_hand, meets_body = _contacts(poses, arms)
@@ -87,8 +87,12 @@ def _knuckles_m(poses: Floats) -> Floats:
 
 
 def _tracked_m(poses: Floats, arms: tuple[int, ...]) -> Floats:
-    """(frames, 3): the leading hand, or with none a point before the face."""
-    return _knuckles_m(poses)[:, arms[0]] if arms else _ahead_of(poses, [INDEX["head"]], [[0, 0.1, 0.5]])[:, 0]
+    """(frames, 3): the leading hand, or with none a point before the face, which a shrug lifts too."""
+    if arms:
+        return _knuckles_m(poses)[:, arms[0]]
+    shrug_rad = angles.arms(poses)[..., angles.CLAVICLE_UP].mean(-1)
+    face_m: Floats = _ahead_of(poses, [INDEX["head"]], [[0, 0.1, 0.5]])[:, 0] + np.outer(shrug_rad, [0, 0.5, 0])
+    return face_m
 
 
 def _apart_m(a_m: Floats, b_m: Floats) -> Floats:
@@ -101,11 +105,12 @@ def _arms_used(poses: Floats, rest: Floats) -> tuple[int, ...]:
     knuckles_m, face_m = _knuckles_m(poses), _tracked_m(poses, ())
     moved_m = _apart_m(knuckles_m, knuckles_m[0]).max(0)
     raised_m = _apart_m(knuckles_m, _knuckles_m(rest[None])).max(0)
-    for travel_m, least_m in ((moved_m, _MOVED_M), (raised_m, _RAISED_M)):
+    # Beside a raised arm, a little movement of the head is only breathing.
+    for travel_m, least_m, least_face_m in ((moved_m, _MOVED_M, _MOVED_M), (raised_m, _RAISED_M, 0.025)):
         if travel_m.max() > least_m:
             lead = int(travel_m[1] > 0.9 * travel_m[0])
             return (lead, 1 - lead) if travel_m.min() > max(least_m, 0.35 * travel_m.max()) else (lead,)
-        if _apart_m(face_m, face_m[0]).max() > 0.025:
+        if _apart_m(face_m, face_m[0]).max() > least_face_m:
             return ()
     raise InputError("found no gesture in it: no arm is raised, and neither the arms nor the head move")
 
@@ -140,15 +145,22 @@ def _from_rest_to_rest(poses: Floats, rest: Floats, arms: tuple[int, ...], owns_
     owned = np.zeros(angles.SIZE, bool)
     angles.arms(owned)[list(arms)] = True
     owned[HEAD] = owns_head
-    relative = rest + (poses - poses[0]) * (np.arange(angles.SIZE) < angles.TRUNK_SIZE)
+    # Without a gesturing arm, what little the arms do is part of the nod or the shrug.
+    relative = rest + (poses - poses[0]) * (np.arange(angles.SIZE) < (angles.TRUNK_SIZE if arms else angles.SIZE))
     poses = np.where(owned, poses, relative)
 
     ends_m = _apart_m(_tracked_m(poses[[0, -1]], arms), _tracked_m(rest[None], arms))
-    before, after = (round(_BLEND_FRAMES * min(float(end_m) / _RAISED_M, 1)) for end_m in ends_m)
+    before, after = (int(np.clip(_BLEND_FRAMES * end_m / _RAISED_M, 4, _BLEND_FRAMES)) for end_m in ends_m)
     after += max(_SHORTEST_HOLD_FRAMES - len(poses), 0)
-    padded = np.pad(poses, ((before, after + 1), (0, 0)), "edge")
+    padded = _coasting(_coasting(poses, after)[::-1], before)[::-1]
     fade = 1 - ease(np.arange(len(padded))[:, None] / min(_BLEND_FRAMES, len(padded) - 1))
-    return padded + fade * (rest - poses[0]) + fade[::-1] * (rest - poses[-1]), before
+    return padded + fade * (rest - padded[0]) + fade[::-1] * (rest - padded[-1]), before
+
+
+def _coasting(poses: Floats, frames: int) -> Floats:
+    """Poses with more frames, in which a clip that was cut while moving comes to a stop."""
+    velocity = poses[-1] - poses[-2:][0]
+    return np.concatenate([poses, poses[-1] + np.outer(1 - 0.5 ** np.arange(1, frames + 1), velocity)])
 
 
 def _stroke(poses: Floats, arms: tuple[int, ...]) -> int:

@@ -1,6 +1,7 @@
 """Named gestures by name, and the file that holds them."""
 
 import difflib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -28,7 +29,7 @@ _LONGEST_NAME = 64
 
 def letters(name: str) -> str:
     """What "Thumbs up", "thumbs-up", "ThumbsUp" and "thumbs_up" have in common."""
-    return tag_name(name).replace("_", "")
+    return re.sub("[_\u2010-\u2015]", "", tag_name(name))
 
 
 class Library:

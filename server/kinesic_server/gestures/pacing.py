@@ -12,11 +12,13 @@ from kinesic_server.gestures.curves import ease, sample
 from kinesic_server.gestures.variant import LONGEST_LEAD_FRAMES, Variant
 
 _WRISTS = [INDEX["leftHand"], INDEX["rightHand"]]
-_FASTEST_M = 0.078
+_FASTEST_M = 0.077
 """A wrist's step in a frame. The network's own motion and a higher intensity come on top of it."""
 _FETCH_FRAMES = 11
 """The least time in which to fetch an arm from wherever the network has it."""
 _MOST_HURRY = 3.0
+_STEEPEST = 0.14
+"""The most that control changes hands in a frame."""
 
 
 def joints_m(poses: Floats) -> Floats:
@@ -63,9 +65,14 @@ def _control(poses: Floats, arms: tuple[int, ...]) -> Floats:
         return even
     reach = angles.arms(poses)[:, arms[0], : angles.ELBOW + 1]
     away_rad = np.maximum.accumulate(np.linalg.norm(reach - reach[0], axis=-1))
-    progress = away_rad / max(away_rad[-1], 1e-6)
+    # A gesture that sinks, or turns back, before it lets go is still in control.
+    progress = np.minimum(away_rad / max(np.quantile(away_rad, 0.65), 0.75 * away_rad[-1], 1e-6), 1)
     # Rounding off the top keeps the network out of a hold that drifts or swings.
     progress = (progress - np.maximum(progress - 0.8, 0) ** 2 / 0.4) / 0.9
-    # A small movement is over too soon to pace an arm that has far to come.
-    control: Floats = even + np.clip(away_rad[-1] - 0.6, 0, 1) * (progress - even)
+    progress = np.convolve(np.pad(progress, 2, "edge"), [1, 3, 4, 3, 1], "valid")
+    progress = (progress - progress[0]) / max(progress[-1] - progress[0], 1e-6)
+    # A movement that is over in a moment cannot pace an arm that has far to come.
+    spare, excess = _STEEPEST - np.diff(even), np.diff(progress - even)
+    share = np.clip((spare / np.maximum(excess, 1e-6)).min(), 0, 1) * np.clip(away_rad[-1] - 0.6, 0, 1)
+    control: Floats = even + share * (progress - even)
     return control

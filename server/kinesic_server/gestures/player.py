@@ -24,6 +24,11 @@ _UNTOUCHED = np.array([[1], [0]], np.float32) * np.ones(angles.SIZE, np.float32)
 _COAST_FRAMES = 3
 """How far a gesture runs on, slowing, once another takes over."""
 _LET_GO_FRAMES = 20
+_FRAMES_PER_RAD = 11
+_BETWEEN_STROKES_FRAMES = 10
+"""An arm makes one stroke at a time, so gestures that are asked for together follow one another."""
+_LONGEST_WAIT_FRAMES = 45
+_NEVER = -(2**40)
 
 
 class Player:
@@ -42,7 +47,7 @@ class Player:
         self._track: Floats = np.empty((0, 2, angles.SIZE), np.float32)
         """(frames, 2, 75): gains and offsets, from frame `_first` on."""
         self._first = 0
-        self._strokes: list[int] = [0, 0]
+        self._strokes: list[int] = [_NEVER, _NEVER]
         """The frame of each arm's latest stroke."""
 
     def lead_frames(self, name: str) -> int:
@@ -54,8 +59,8 @@ class Player:
     ) -> tuple[int, int] | None:
         """Aim a gesture's stroke at `stroke_frame`, changing nothing before `now_frame`. `random` is from 0 to 1.
 
-        Returns the frame of the stroke and the first frame after the gesture, or None if it is banned, the hands that
-        it needs are busy, or the intensity is 0.
+        Returns the frame of the stroke and the first frame after the gesture, or None if it is banned, the intensity
+        is 0, or the hands that it needs are busy or have too many other gestures to make first.
         """
         name = self._library.check(name)
         if letters(name) in map(letters, direction.banned) or direction.intensity == 0:
@@ -65,8 +70,13 @@ class Player:
             return None
 
         self._forget_before(now_frame)
-        free_frame = max([now_frame, *(self._strokes[arm] for arm in variant.arms)])
+        arms_stroke = max((self._strokes[arm] for arm in variant.arms), default=_NEVER)
+        if arms_stroke > max(stroke_frame, now_frame) + _LONGEST_WAIT_FRAMES:
+            return None
+        stroke_frame = max(stroke_frame, arms_stroke + _BETWEEN_STROKES_FRAMES)
+        free_frame = max(now_frame, arms_stroke)
         lead = min(max(stroke_frame - free_frame, variant.soonest), variant.stroke)
+        lead = max(lead, self._fetch_frames(variant, max(free_frame, stroke_frame - lead)))
         start = max(now_frame, stroke_frame - lead)
         layer = _layer(variant, lead, direction.intensity)
 
@@ -93,6 +103,16 @@ class Player:
         due *= self._track[: len(due), 0]
         due += self._track[: len(due), 1]
         self._forget_before(self._first + len(due))
+
+    def _fetch_frames(self, variant: Variant, frame: int) -> int:
+        """How long it takes to bring the arms from where earlier gestures have them on `frame`."""
+        if frame - self._first >= len(self._track):
+            return 0
+        gain, offset = self._track[frame - self._first]
+        way_rad = angles.arms(gain * variant.poses[0] + offset - variant.poses[variant.stroke])[:, _REACH]
+        held = [arm for arm in variant.arms if angles.arms(gain)[arm, angles.ELBOW] < 0.5]
+        frames = _FRAMES_PER_RAD * np.linalg.norm(way_rad[held], axis=-1).max(initial=0)
+        return min(round(float(frames)), LONGEST_LEAD_FRAMES + 4)
 
     def _forget_before(self, frame: int) -> None:
         self._track = self._track[max(frame - self._first, 0) :]
@@ -125,7 +145,7 @@ def _layer(variant: Variant, lead: int, intensity: float) -> Floats:
     size = np.ones(angles.SIZE)
     size[: HEAD.start if variant.owns_head else HEAD.stop] = 0.75 + 0.25 * intensity
     if not variant.touches:
-        angles.arms(size)[:, _REACH] = np.interp(intensity, [0, 1, 2], [0.88, 1, 1.04])
+        angles.arms(size)[:, : angles.ELBOW] = np.interp(intensity, [0, 1, 2], [0.8, 1, 1.08])
 
     frames = np.arange(len(variant.poses) - variant.stroke + lead)
     at = np.where(frames < lead, frames * variant.stroke / lead, frames + variant.stroke - lead)

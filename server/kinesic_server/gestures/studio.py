@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kinesic.arrays import Floats
+from kinesic.bvh import read_bvh
 from kinesic.clip import Clip
 from kinesic.errors import InputError
+from kinesic.rig.mapping import BoneMap, read_bone_map
 from kinesic_server.gestures.captured import captured
 from kinesic_server.gestures.library import letters
 from kinesic_server.gestures.variant import Variant
 from kinesic_server.speech.text import tag_name
 
+_BONE_MAP = "bones.json"
 _CLIPS = (".bvh", ".npz", ".kinesic")
 _OTHER_ANIMATIONS = (".fbx", ".glb", ".gltf", ".vrma", ".dae", ".anim")
 _SECONDS = re.compile(r"(\d*[.,]?\d+)\s*s?", re.IGNORECASE)
@@ -21,6 +24,7 @@ def read_studio(folder: Path, rest: Floats, hands: Mapping[str, Floats]) -> dict
     """A file's name may go on to give its stroke's time and its hand shape, as in `salute@0.8s@flat.bvh`."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of gesture clips")
+    bone_map = read_bone_map(folder / _BONE_MAP) if (folder / _BONE_MAP).exists() else None
     gestures: dict[str, list[Variant]] = {}
     spellings: dict[str, str] = {}
     unread: dict[str, Path] = {}
@@ -34,7 +38,9 @@ def read_studio(folder: Path, rest: Floats, hands: Mapping[str, Floats]) -> dict
         elif path.suffix.lower() in _CLIPS:
             if not name or re.search(r"[\[\]]", name):
                 raise InputError(f"{path}: name it as its tag will be written, without the brackets")
-            gestures.setdefault(spellings.setdefault(letters(name), name), []).append(_variant(path, rest, hands))
+            gestures.setdefault(spellings.setdefault(letters(name), name), []).append(
+                _variant(path, bone_map, rest, hands)
+            )
     for name, path in unread.items():
         if name not in spellings:
             raise InputError(f"{path}: export this gesture as BVH, since {path.suffix} animation is not read")
@@ -43,8 +49,8 @@ def read_studio(folder: Path, rest: Floats, hands: Mapping[str, Floats]) -> dict
     return gestures
 
 
-def _variant(path: Path, rest: Floats, hands: Mapping[str, Floats]) -> Variant:
-    clip = Clip.load(path)
+def _variant(path: Path, bone_map: BoneMap | None, rest: Floats, hands: Mapping[str, Floats]) -> Variant:
+    clip = read_bvh(path, bone_map) if path.suffix.lower() == ".bvh" else Clip.load(path)
     try:
         stroke_s, hand = None, None
         for note in path.stem.split("@")[1:]:

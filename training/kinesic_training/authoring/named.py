@@ -35,10 +35,9 @@ _CUTS = (
     _Cut("nod", "f_gestic_listen_accept_02", 0.1, 0.6, 1.7, 1.25, trunk_only=True),
     _Cut("nod", "m_gestic_listen_accept_02", 0.15, 0.85, 2.0, 1.6, trunk_only=True),
     _Cut("shake", "f_gestic_listen_deny_02", 0.2, 0.8, 2.2, 1.45, trunk_only=True),
-    _Cut("shake", "f_gestic_listen_deny_03", 0.35, 0.65, 1.8, 1.0, trunk_only=True),
+    _Cut("shake", "f_gestic_listen_deny_03", 0.35, 0.65, 1.8, 0.9, trunk_only=True),
     _Cut("shrug", "f_gestic_shrug_02", 1.0, 1.85, 3.4, 1.55),
     _Cut("shrug", "m_gestic_shrug_02", 0.8, 1.45, 2.8, 1.3),
-    _Cut("cheer", "f_cheer_03", 0.7, 1.3, 2.4, 1.1, hands_needed=1),
     _Cut("clap", "m_claphands_01", 0.0, 0.6, 1.7, 1.1, hands_needed=2),
 )
 

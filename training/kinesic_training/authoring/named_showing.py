@@ -52,10 +52,10 @@ def you() -> Iterator[Variant]:
 
 def we() -> Iterator[Variant]:
     wide = Hand((0.33, 1.16, 0.3), (-0.7, 1, 0), "open", (0.3, 0.1, 1))
-    gathered = Hand((0.17, 1.2, 0.31), (-0.6, 0.2, -1), "soft", (-1, 0.25, 0.5), elbow_out_deg=35)
+    gathered = Hand((0.19, 1.2, 0.31), (-0.6, 0.2, -1), "soft", (-1, 0.25, 0.5), elbow_out_deg=35)
     yield (
         Sketch(2)
-        .hand(-0.02, 0.4, wide)
+        .lift(0.4, wide)
         .hand(0.26, 0.62, gathered)
         .hand(0.48, 0.95, moved(gathered, 0, 0.01, -0.07, fingers=(-1, 0.35, 0.1)))
         .body(0.05, 0.38, bend=3, nod=-4)
@@ -66,7 +66,7 @@ def we() -> Iterator[Variant]:
     mine = moved(ON_HEART, 0.04, -0.02, 0.06)
     yield (
         Sketch()
-        .hand(-0.02, 0.38, theirs)
+        .lift(0.38, theirs)
         .swing(0.31, 0.25, mine, theirs)
         .body(0.05, 0.4, bend=3, turn=3, look=-3, nod=-2)
         .body(0.3, 0.6, bend=0, nod=5, tilt=4)
@@ -116,7 +116,7 @@ def here() -> Iterator[Variant]:
     struck = Hand((0.17, 1.15, 0.31), (0, -0.45, -1), "point", (-0.15, -1, 0.45), elbow_out_deg=45)
     yield (
         Sketch()
-        .hand(-0.02, 0.4, wound)
+        .lift(0.4, wound)
         .swing(0.33, 0.17, struck, moved(struck, 0, 0.06), struck)
         .body(0.2, 0.52, bend=4, nod=11, turn=3, look=-3)
         .body(0.6, 1.0, bend=3, nod=0, turn=3, look=-3)
@@ -153,7 +153,7 @@ def behind() -> Iterator[Variant]:
     struck = Hand((0.31, 1.48, 0.13), (-1, 0, -0.8), SIGNS["thumb"], (-0.2, 1, 0.1), elbow_out_deg=20)
     yield (
         Sketch()
-        .hand(-0.02, 0.42, wound)
+        .lift(0.42, wound)
         .hand(0.22, 0.56, struck)
         .swing(0.55, 0.17, moved(struck, -0.01, -0.03, 0.07, fingers=(0, 1, 0.3)), struck)
         .body(0.15, 0.55, turn=-11, look=-20, tilt=5, bend=-2)
@@ -167,7 +167,7 @@ def everything() -> Iterator[Variant]:
     wide = Hand((0.5, 1.22, 0.24), (0, 1, 0.9), "spread", (1, 0.12, 0.45), elbow_out_deg=15)
     yield (
         Sketch(2)
-        .hand(-0.02, 0.38, gathered)
+        .lift(0.38, gathered)
         .hand(0.22, 0.68, wide)
         .hand(0.55, 1.2, moved(wide, 0.03, -0.04, -0.05))
         .body(0, 0.32, bend=3, nod=3)
@@ -178,7 +178,7 @@ def everything() -> Iterator[Variant]:
     across = Hand((0.08, 1.24, 0.32), (-0.6, 0.6, -0.5), "soft", (-0.7, 0.2, 0.8))
     yield (
         Sketch()
-        .hand(-0.02, 0.38, across)
+        .lift(0.38, across)
         .hand(0.22, 0.72, moved(wide, 0, 0.02, 0.03))
         .hand(0.6, 1.2, moved(wide, 0.04, -0.02, -0.06))
         .body(0, 0.35, turn=6, look=4)

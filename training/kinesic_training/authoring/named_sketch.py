@@ -17,7 +17,7 @@ from kinesic_training.authoring.timeline import Timeline
 STROKE_S = 0.47
 _ARMS = (angles.LEFT, angles.RIGHT)
 _LEAD, _OTHER = 1, 0
-_RELEASE_S = 0.66
+_RELEASE_S = 0.72
 _TRAIL_S = 0.025
 """How far the other hand is behind the leading one. Perfect twins look mechanical."""
 
@@ -39,6 +39,17 @@ class Sketch:
     def _move_arms(self, start_s: float, end_s: float, arm: Floats) -> None:
         for order, side in enumerate(self._arms):
             self._timeline.move(_ARMS[side], arm, start_s + order * self._trail_s, end_s - start_s)
+
+    def _travel(self, start_s: float, end_s: float, arm: Floats, first_share: float) -> None:
+        """A long way, as two moves that overlap. One alone would dawdle at both ends and rush in the middle."""
+        length_s, origin = end_s - start_s, self._timeline.goal[_ARMS[_LEAD]]
+        self._move_arms(start_s, start_s + 0.68 * length_s, origin + first_share * (arm - origin))
+        self._move_arms(start_s + 0.25 * length_s, end_s, arm)
+
+    def lift(self, end_s: float, hand: Hand) -> Self:
+        """Come up from rest."""
+        self._travel(-0.03, end_s, arm_pose(hand), 0.5)
+        return self
 
     def hand(self, start_s: float, end_s: float, hand: Hand) -> Self:
         """Move the leading hand, and the other as its mirror image if the gesture has two."""
@@ -63,7 +74,7 @@ class Sketch:
         before, landed = arm_pose(wound), arm_pose(struck)
         above_fingers = np.arange(angles.ARM_SIZE) < angles.HAND_SHAPE.start
         held = landed + rebound * (before - landed) * above_fingers
-        self._move_arms(-0.02, 0.42, before)
+        self.lift(0.4, wound)
         self._move_arms(0.27, 0.52, landed)
         self._move_arms(0.47, 0.78, held)
         self._move_arms(0.65, 1.25, held + 0.2 * rebound * (REST[angles.LEFT] - held))
@@ -85,9 +96,10 @@ class Sketch:
         owns_head: bool = False,
     ) -> Variant:
         """Return to rest from `release_s`, and make the variant."""
-        self._move_arms(release_s, release_s + _RELEASE_S, REST[angles.LEFT])
+        if self._arms:
+            self._travel(release_s - 0.03, release_s + _RELEASE_S, REST[angles.LEFT], 0.5)
         self.shrug(release_s - 0.1, release_s + 0.4, 0).body(release_s - 0.05, release_s + _RELEASE_S)
-        poses = self._timeline.render(release_s + _RELEASE_S + 0.07)
+        poses = self._timeline.render(release_s + _RELEASE_S + 0.04)
         for side in self._idle_arms:
             _keep_hanging(poses, side)
         poses[[0, -1]] = REST

@@ -14,7 +14,7 @@ def wave() -> Iterator[Variant]:
     outward = moved(inward, 0.15, -0.02, -0.03, fingers=(0.55, 1, 0.1), shape="spread")
     yield (
         Sketch()
-        .hand(-0.02, 0.52, inward)
+        .lift(0.52, inward)
         .swing(0.42, 0.19, outward, inward, outward, moved(inward, 0.03, -0.02))
         .body(0.05, 0.45, lean=-3, turn=-3, look=3, nod=-6, tilt=11)
         .body(0.5, 1.1, lean=-2, turn=-2, look=2, nod=1, tilt=8)
@@ -24,7 +24,7 @@ def wave() -> Iterator[Variant]:
     outward = moved(inward, 0.15, 0.02, -0.03, fingers=(0.5, 1, 0.1), shape="spread")
     yield (
         Sketch()
-        .hand(-0.02, 0.48, inward)
+        .lift(0.48, inward)
         .swing(0.37, 0.18, outward, moved(inward, 0.04, 0.02, shape="open"), outward)
         .body(0.1, 0.45, lean=-2, bend=-1, nod=-8, tilt=-4)
         .body(0.45, 0.85, lean=-2, bend=2, nod=4, tilt=-5)
@@ -76,7 +76,7 @@ def bow() -> Iterator[Variant]:
     )
     yield (
         Sketch()
-        .hand(-0.02, 0.46, moved(ON_HEART, 0.04, -0.02, 0.08))
+        .lift(0.46, moved(ON_HEART, 0.04, -0.02, 0.08))
         .hand(0.25, 0.58, ON_HEART)
         .body(0.05, 0.62, bend=32, nod=12, turn=3)
         .body(0.5, 1.05, bend=34, nod=17, turn=3)
@@ -85,7 +85,7 @@ def bow() -> Iterator[Variant]:
 
 
 def stop() -> Iterator[Variant]:
-    wound = Hand((0.24, 1.32, 0.22), (-0.2, -0.5, 1), "soft", (0, 1, 0.7))
+    wound = Hand((0.25, 1.33, 0.17), (-0.2, -0.3, 1), "soft", (0, 1, 0.45))
     struck = Hand((0.22, 1.39, 0.41), AHEAD, "open", (0.03, 1, 0.1))
     yield (
         Sketch()
@@ -107,7 +107,7 @@ def calm_down() -> Iterator[Variant]:
     low = Hand((0.26, 1.1, 0.33), (0, -1, 0.4), "spread", (-0.05, 0.4, 1), elbow_out_deg=30)
     yield (
         Sketch(2)
-        .hand(-0.02, 0.38, high)
+        .lift(0.38, high)
         .hand(0.26, 0.6, low)
         .hand(0.54, 0.86, moved(high, 0.01, -0.04))
         .hand(0.78, 1.18, moved(low, 0.01, -0.02))
@@ -123,7 +123,7 @@ def beckon() -> Iterator[Variant]:
     drawn = Hand((0.23, 1.35, 0.23), (-0.1, 0, -1), SIGNS["curled"], (-0.1, 1, -0.1), elbow_out_deg=10)
     yield (
         Sketch()
-        .hand(-0.02, 0.38, reached)
+        .lift(0.38, reached)
         .swing(0.32, 0.22, drawn, moved(reached, 0, 0.04, -0.02), drawn)
         .body(0, 0.35, bend=3, turn=4, look=-4)
         .body(0.3, 0.65, bend=-3, turn=-3, look=2, nod=-4, tilt=8)
@@ -133,7 +133,7 @@ def beckon() -> Iterator[Variant]:
     drawn = moved(reached, -0.01, 0.04, -0.03, shape=SIGNS["hook"], palm=(-0.2, 0.4, -1), fingers=(0, 1, 0.45))
     yield (
         Sketch()
-        .hand(-0.02, 0.4, reached)
+        .lift(0.4, reached)
         .swing(0.34, 0.18, drawn, reached, drawn)
         .body(0.05, 0.5, bend=4, turn=3, look=-3, nod=2, tilt=7)
         .release(1.0, stroke_s=0.52)
@@ -145,7 +145,7 @@ def dismiss() -> Iterator[Variant]:
     flung = Hand((0.43, 1.26, 0.26), (0.1, -1, 0.6), "spread", (0.7, 0.6, 0.7))
     yield (
         Sketch()
-        .hand(-0.02, 0.38, wound)
+        .lift(0.38, wound)
         .hand(0.28, 0.58, flung)
         .hand(0.52, 0.9, moved(flung, 0.01, -0.05, -0.02, shape="soft"))
         .body(0, 0.35, turn=4, look=-4)
@@ -156,7 +156,7 @@ def dismiss() -> Iterator[Variant]:
     flung = Hand((0.34, 1.17, 0.32), (0, -1, -0.5), "relaxed", (0.3, -0.55, 1))
     yield (
         Sketch()
-        .hand(-0.02, 0.42, wound)
+        .lift(0.42, wound)
         .hand(0.3, 0.58, flung)
         .body(0, 0.35, bend=-2, nod=-4)
         .body(0.3, 0.62, bend=2, turn=4, look=15, nod=3, tilt=-5)
@@ -169,7 +169,7 @@ def warn() -> Iterator[Variant]:
     outward = moved(inward, 0.06, fingers=(0.45, 1, 0.2), palm=AHEAD)
     yield (
         Sketch()
-        .hand(-0.02, 0.48, inward)
+        .lift(0.48, inward)
         .swing(0.42, 0.16, outward, inward, outward, inward)
         .body(0.1, 0.5, bend=4, turn=4, look=-4, nod=5, tilt=-5)
         .release(1.1)
@@ -178,7 +178,7 @@ def warn() -> Iterator[Variant]:
     jabbed = moved(raised, -0.02, -0.05, 0.09, fingers=(-0.1, 1, 0.85))
     yield (
         Sketch()
-        .hand(-0.02, 0.42, raised)
+        .lift(0.42, raised)
         .swing(0.35, 0.16, jabbed, raised, jabbed, moved(raised, 0, -0.03, 0.03))
         .body(0.2, 0.52, bend=5, turn=5, look=-5, nod=6)
         .release(1.08, stroke_s=0.5)
@@ -215,7 +215,7 @@ def fist() -> Iterator[Variant]:
     struck = Hand((0.22, 1.25, 0.26), (-0.7, 0.4, -0.7), "fist", (-0.15, 0.9, 0.7))
     yield (
         Sketch()
-        .hand(-0.02, 0.42, wound)
+        .lift(0.42, wound)
         .swing(0.35, 0.15, struck, moved(struck, 0.01, 0.06), moved(struck, 0, 0.01))
         .body(0.05, 0.33, bend=-2, nod=-4)
         .body(0.3, 0.54, bend=5, turn=4, look=-4, nod=5)
@@ -228,7 +228,7 @@ def cheer() -> Iterator[Variant]:
     high = Hand((0.37, 1.7, 0.13), (-0.6, 0, 1), "fist", (0.1, 1, 0.1), elbow_out_deg=55)
     yield (
         Sketch(2)
-        .hand(-0.02, 0.46, low)
+        .lift(0.46, low)
         .hand(0.22, 0.64, high)
         .swing(0.62, 0.2, moved(high, -0.01, -0.12, 0.02), moved(high, 0, -0.02))
         .hand(1.0, 1.5, moved(low, 0, -0.1, 0.05, shape="loose_fist"))
@@ -236,15 +236,25 @@ def cheer() -> Iterator[Variant]:
         .body(0.18, 0.6, bend=-7, nod=-10)
         .release(1.2, stroke_s=0.45)
     )
+    yield (
+        Sketch()
+        .lift(0.46, low)
+        .hand(0.22, 0.62, moved(high, -0.05, 0.02, 0.04))
+        .hand(0.6, 1.0, moved(high, -0.05, -0.04, 0.05))
+        .body(0, 0.25, bend=3, nod=4)
+        .body(0.18, 0.6, bend=-4, lean=-6, nod=-8, tilt=4)
+        .release(1.0, stroke_s=0.45)
+    )
 
 
 def clap() -> Iterator[Variant]:
-    apart = Hand((0.15, 1.22, 0.27), (-1, 0.1, 0.1), "soft", (0, 0.7, 1), elbow_out_deg=30)
-    together = Hand((0.028, 1.23, 0.27), IN, "flat", (-0.03, 0.75, 1), elbow_out_deg=30)
+    apart = Hand((0.15, 1.22, 0.27), (-1, 0.1, 0.1), "soft", (-0.15, 0.7, 1), elbow_out_deg=30)
+    # Aimed past the middle, since a swing turns back before it arrives.
+    together = Hand((0.007, 1.23, 0.27), IN, "flat", (-0.32, 0.75, 1), elbow_out_deg=30)
     yield (
         Sketch(2, in_step=True)
-        .hand(-0.02, 0.4, moved(apart, 0.03))
-        .swing(0.35, 0.135, together, apart, together, apart, together)
+        .lift(0.4, moved(apart, 0.03))
+        .swing(0.35, 0.135, together, apart, together, apart, moved(together, 0.01))
         .hand(1.02, 1.3, moved(apart, 0, -0.03))
         .body(0.1, 0.5, bend=2, nod=-4, tilt=5)
         .body(0.5, 1.0, bend=3, nod=4, tilt=5)
@@ -253,10 +263,10 @@ def clap() -> Iterator[Variant]:
 
 
 def think() -> Iterator[Variant]:
-    at_chin = Hand((0.045, 1.385, 0.17), (-0.45, 0, -1), SIGNS["chin"], (-0.3, 1, 0.05), elbow_out_deg=10)
+    at_chin = Hand((0.045, 1.393, 0.167), (-0.45, 0, -1), SIGNS["chin"], (-0.3, 1, 0.05), elbow_out_deg=10)
     yield (
         Sketch()
-        .hand(-0.02, 0.48, moved(at_chin, 0.06, -0.05, 0.08, shape="relaxed"))
+        .lift(0.48, moved(at_chin, 0.06, -0.05, 0.08, shape="relaxed"))
         .hand(0.24, 0.58, at_chin)
         .hand(0.6, 1.15, moved(at_chin, -0.005, -0.012, 0.004))
         .hand(1.1, 1.55, moved(at_chin, 0.08, -0.1, 0.09, shape="relaxed"))
