@@ -19,12 +19,13 @@ def animated_glb(clip: Clip, avatar: Avatar, name: str) -> bytes:
     glb, rig = Glb(copy.deepcopy(avatar.glb.document), bytearray(avatar.glb.binary)), avatar.rig
     rotations, translations = rig.local_pose(clip.rotations)
     times = glb.add_accessor(np.arange(len(clip)) / FPS)
-    channels, samplers = [], []
-    for bone, node in rig.nodes.items():
+    channels = []
+    samplers: list[dict[str, int]] = []
+    lower_body = {node for bone, node in rig.nodes.items() if bone.endswith(("hips", "Leg", "Foot", "Toes"))}
+    for node in rig.driven:
         tracks = {}
         # Hips and legs that stay at rest get no track, so that the game's own animation keeps them.
-        at_rest = quat.angle_rad(rotations[:, node], rig.skeleton.rotations[node]).max() < 1e-5
-        if not (at_rest and bone.endswith(("hips", "Leg", "Foot", "Toes"))):
+        if node not in lower_body or quat.angle_rad(rotations[:, node], rig.skeleton.rotations[node]).max() > 1e-5:
             tracks["rotation"] = continuous(rotations[:, node])
         if node in rig.strays:
             tracks["translation"] = translations[:, node]

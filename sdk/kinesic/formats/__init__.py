@@ -10,11 +10,11 @@ MAX_FILE_BYTES = 1 << 30
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[bytes]:
+def reading(path: Path, max_bytes: int = MAX_FILE_BYTES) -> Iterator[bytes]:
     """Yield a file's bytes. What goes wrong in making sense of them becomes an InputError that names the file."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"it is over the limit of {max_bytes >> 20} MB")
         yield path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror or error}") from error

@@ -52,7 +52,7 @@ def _gather(glb: Glb) -> Mesh:
     for index, node in enumerate(document["nodes"]):
         if "mesh" not in node:
             continue
-        skin = document["skins"][node["skin"]] if "skin" in node else {"joints": [index]}
+        skin: dict[str, Any] = document["skins"][node["skin"]] if "skin" in node else {"joints": [index]}
         for primitive in document["meshes"][node["mesh"]]["primitives"]:
             if primitive.get("mode", 4) != 4:
                 continue
@@ -108,7 +108,7 @@ def _gather(glb: Glb) -> Mesh:
 def _values(glb: Glb, accessor: int) -> NDArray[Any]:
     values = glb.read_accessor(accessor)
     unit = np.iinfo(values.dtype).max if glb.document["accessors"][accessor].get("normalized") else 1
-    return values.astype(float) / unit
+    return np.asarray(values.astype(float) / unit)
 
 
 def _normals(positions: Floats, corners: Ints) -> Floats:

@@ -69,6 +69,11 @@ def map_bones(
     return {bone: nodes[bone] for bone in BONES if bone in nodes}
 
 
+def deforming_nodes(skeleton: Skeleton) -> list[int]:
+    """Of a generated Rigify rig, the nodes that move the skin, as against its controls. Other rigs have none."""
+    return [node for node in skeleton.order if re.match(_tables()["deforming"], skeleton.names[node])]
+
+
 def _nearest(name: str, names: Collection[str]) -> str:
     close = difflib.get_close_matches(name, names)
     return f" (nearest: {', '.join(close)})" if close else ""
@@ -96,7 +101,7 @@ def _readings(name: str) -> list[tuple[str, str]]:
 def _guess(skeleton: Skeleton, candidates: list[int], given: dict[str, int]) -> dict[str, int]:
     tables = _tables()
     # A generated Rigify rig repeats every name among its controls.
-    candidates = [node for node in candidates if re.match(tables["deforming"], skeleton.names[node])] or candidates
+    candidates = deforming_nodes(skeleton) or candidates
     stems: dict[str, dict[int, str]] = {"": {}, "left": {}, "right": {}}
     for node in candidates:
         for side, stem in _readings(skeleton.names[node]):

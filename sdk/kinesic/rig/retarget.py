@@ -12,6 +12,7 @@ from kinesic import humanoid, quat
 from kinesic.arrays import Floats
 from kinesic.humanoid import BONES, INDEX, PARENTS
 from kinesic.rig import calibration
+from kinesic.rig.mapping import deforming_nodes
 from kinesic.rig.skeleton import Skeleton, from_matrix
 
 FACE_BONES = ("leftEye", "rightEye", "jaw")
@@ -35,6 +36,22 @@ class Retargeter:
             above = [other for other in skeleton.path(node)[:-1] if other in self._bones]
             if bone >= 0 and above[-1:] != [self.nodes[BONES[bone]]]:
                 self.strays[node] = self.nodes[BONES[bone]]
+        for node in deforming_nodes(skeleton):
+            if not any(other in self._bones or other in self.strays for other in skeleton.path(node)):
+                self.strays[node] = self._nearest_trunk_node(node)
+
+    def _nearest_trunk_node(self, node: int) -> int:
+        """What a part of Rigify's face, breast or pelvis belongs to."""
+        at = quat.rotate(self.to_gltf, self.skeleton.rest_positions)
+        if at[node, 1] > at[self.nodes.get("neck", self.nodes["head"]), 1]:
+            return self.nodes["head"]
+        trunk = [self.nodes[bone] for bone in ("hips", "spine", "chest", "upperChest") if bone in self.nodes]
+        return trunk[int(np.linalg.norm(at[trunk] - at[node], axis=-1).argmin())]
+
+    @property
+    def driven(self) -> list[int]:
+        """The nodes whose local transforms change."""
+        return list(self._bones | self.strays)
 
     def model_pose(self, poses: Floats) -> tuple[Floats, Floats]:
         """Every node's turn from rest (T, N, 4) and position (T, N, 3), in the file's model space."""
@@ -58,7 +75,7 @@ class Retargeter:
         turns, positions = self.model_pose(poses)
         rotations = np.tile(skeleton.rotations, (len(poses), 1, 1))
         translations = np.tile(skeleton.translations, (len(poses), 1, 1))
-        for node in self._bones:
+        for node in self.driven:
             parent = skeleton.parents[node]
             undo = quat.inverse(turns[:, parent]) if parent >= 0 else quat.IDENTITY
             axes = skeleton.rest_matrices[parent, :3, :3] if parent >= 0 else np.eye(3)

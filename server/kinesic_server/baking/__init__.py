@@ -1,0 +1,1 @@
+"""Baking lines to files: one at a time, or a whole game's from a spreadsheet or a folder."""
