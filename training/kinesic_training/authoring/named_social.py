@@ -241,16 +241,17 @@ def cheer() -> Iterator[Variant]:
         .lift(0.46, low)
         .hand(0.22, 0.62, moved(high, -0.05, 0.02, 0.04))
         .hand(0.6, 1.0, moved(high, -0.05, -0.04, 0.05))
+        .hand(0.9, 1.4, moved(low, -0.03, -0.12, 0.06, shape="loose_fist"))
         .body(0, 0.25, bend=3, nod=4)
         .body(0.18, 0.6, bend=-4, lean=-6, nod=-8, tilt=4)
-        .release(1.0, stroke_s=0.45)
+        .release(1.15, stroke_s=0.45)
     )
 
 
 def clap() -> Iterator[Variant]:
-    apart = Hand((0.15, 1.22, 0.27), (-1, 0.1, 0.1), "soft", (-0.15, 0.7, 1), elbow_out_deg=30)
+    apart = Hand((0.17, 1.22, 0.27), (-1, 0.1, 0.1), "open", (-0.08, 0.7, 1), elbow_out_deg=30)
     # Aimed past the middle, since a swing turns back before it arrives.
-    together = Hand((0.007, 1.23, 0.27), IN, "flat", (-0.32, 0.75, 1), elbow_out_deg=30)
+    together = Hand((0.003, 1.23, 0.27), IN, "flat", (-0.34, 0.75, 1), elbow_out_deg=30)
     yield (
         Sketch(2, in_step=True)
         .lift(0.4, moved(apart, 0.03))
