@@ -126,7 +126,7 @@ def test_a_game_is_redone_only_where_it_changed(bake):
     assert len(Clip.load("out/act1/a.kinesic")) == frame_count(24100, 16000)
 
     Path("voice.wav").touch()
-    assert run(rows) == (0, "out: 0 baked, 3 unchanged, 0 failed\n")
+    assert run(rows) == (0, "0 baked, 3 unchanged, 0 failed\n")
     write_voice("voice.wav", 16000, 8000)
     Path("out/c.kinesic").unlink()
     assert "2 baked, 1 unchanged" in run(rows)[1]

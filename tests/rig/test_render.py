@@ -29,6 +29,17 @@ def test_the_skin_follows_the_pose_and_faces_the_camera(request, name):
     assert 120 - columns.min() > 1.8 * (columns.max() - 120) > 15
 
 
+def test_a_raised_hand_is_given_room():
+    pose, renderer = quat.inverse(left_arm_down()), Renderer()
+
+    def top_row_is_clear():
+        return np.ptp(renderer.draw(pose, size_px=(100, 100))[0], axis=0).max() == 0
+
+    assert not top_row_is_clear()
+    renderer.make_room(pose[None])
+    assert top_row_is_clear()
+
+
 def test_contact_sheet_lays_out_views_and_ignores_heading():
     poses = np.stack([left_arm_down()] * 3)
     poses[1, 0] = quat.from_rotvec(np.array([0, 2.0, 0]))

@@ -17,7 +17,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 def _compiled(function: _F) -> _F:
-    return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
 
 
 @_compiled
@@ -109,13 +109,18 @@ def shade(
     for row in range(picture.shape[0]):
         for column in range(picture.shape[1]):
             red = green = blue = 0.0
+            last, r, g, bl = -1, 0.0, 0.0, 0.0
             for sample in range(SAMPLES * SAMPLES):
                 y, x = row * SAMPLES + sample // SAMPLES, column * SAMPLES + sample % SAMPLES
                 t = seen[y, x]
                 if t < 0:
                     red, green, blue = red + backdrop[row, 0], green + backdrop[row, 1], blue + backdrop[row, 2]
                     continue
-                a, b, c, texture, _ = triangles[t]
+                if t == last:  # One shading serves all of a pixel's samples on the same triangle.
+                    red, green, blue = red + r, green + g, blue + bl
+                    continue
+                last = t
+                a, b, c, texture = triangles[t, 0], triangles[t, 1], triangles[t, 2], triangles[t, 3]
                 u, v, w = _shares(screen, a, b, c, x, y)
                 nx = _mix(normals, 0, a, b, c, u, v, w)
                 ny = _mix(normals, 1, a, b, c, u, v, w)
@@ -136,9 +141,10 @@ def shade(
 
                 tx = _texel(_mix(paint, 0, a, b, c, u, v, w), size)
                 ty = _texel(_mix(paint, 1, a, b, c, u, v, w), size)
-                red += gloss + diffuse * _mix(paint, 2, a, b, c, u, v, w) * _LINEAR[textures[texture, ty, tx, 0]]
-                green += gloss + diffuse * _mix(paint, 3, a, b, c, u, v, w) * _LINEAR[textures[texture, ty, tx, 1]]
-                blue += gloss + diffuse * _mix(paint, 4, a, b, c, u, v, w) * _LINEAR[textures[texture, ty, tx, 2]]
+                r = gloss + diffuse * _mix(paint, 2, a, b, c, u, v, w) * _LINEAR[textures[texture, ty, tx, 0]]
+                g = gloss + diffuse * _mix(paint, 3, a, b, c, u, v, w) * _LINEAR[textures[texture, ty, tx, 1]]
+                bl = gloss + diffuse * _mix(paint, 4, a, b, c, u, v, w) * _LINEAR[textures[texture, ty, tx, 2]]
+                red, green, blue = red + r, green + g, blue + bl
             for channel, total in enumerate((red, green, blue)):
                 picture[row, column, channel] = _DISPLAY[int(4095 * min(1.0, max(0.0, total / SAMPLES**2)))]
     return picture

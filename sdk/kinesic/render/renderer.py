@@ -1,5 +1,6 @@
 """Placing the camera and the light, and drawing one pose."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -17,10 +18,13 @@ from kinesic.rig.skeleton import to_matrix
 Framing = Literal["upper", "full", "left_hand", "right_hand"]
 VIEWS = {"front": (0, 4), "three_quarter": (-35, 6), "side": (-90, 2), "left_side": (90, 2), "top": (0, 65)}
 """The camera's degrees toward the character's left, and upward."""
+View = str | tuple[float, float]
+"""One of VIEWS, or two such angles."""
 
 _LIGHT = quat.normalise(np.array([-0.45, 0.55, 0.7]))
 _LIGHT_AXES = to_matrix(quat.between(_LIGHT, np.array([0.0, 0, 1])))
 _SHADOW_PX = 768
+_POSES_AT_ONCE = 300
 _BACKDROP = np.array([[0.36, 0.41, 0.48], [0.17, 0.2, 0.25]])
 _DISTANCE = 6.0
 """Of the camera, in halves of the picture's height."""
@@ -32,19 +36,27 @@ class Renderer:
     def __init__(self, avatar: Avatar | None = None) -> None:
         avatar = avatar or Avatar.mannequin()
         self._rig, self._mesh = avatar.rig, read_mesh(avatar.glb)
-        vertices, self._t_pose = self._pose(np.tile(quat.IDENTITY, (len(BONES), 1)))
+        vertices, self._t_pose = next(self._posed(np.tile(quat.IDENTITY, (1, len(BONES), 1))))
         self._floor, self._top = vertices[:, 1].min(), vertices[:, 1].max()
         self._arm = float(np.linalg.norm(self._t_pose["leftHand"] - self._t_pose["leftUpperArm"]))
 
-    def _pose(self, pose: Floats) -> tuple[Floats, dict[str, Floats]]:
-        """Skinned vertices (V, 6) and the bones' positions, with Y up and the face toward +Z."""
+    def make_room(self, poses: Floats) -> None:
+        """Raise the top of the picture, if need be, to take in the hands in all of these (T, 55, 4) poses."""
+        rig = self._rig
+        hands = [node for bone, node in rig.nodes.items() if bone.endswith(("Hand", "Distal"))]
+        for start in range(0, len(poses), _POSES_AT_ONCE):
+            positions = rig.model_pose(poses[start : start + _POSES_AT_ONCE])[1][:, hands]
+            self._top = max(self._top, quat.rotate(rig.to_gltf, positions)[..., 1].max())
+
+    def _posed(self, poses: Floats) -> Iterator[tuple[Floats, dict[str, Floats]]]:
+        """For each pose, skinned vertices (V, 6) and the bones' positions, with Y up and the face toward +Z."""
         mesh, rig = self._mesh, self._rig
-        matrices = rig.skeleton.matrices(*rig.local_pose(pose[None]))[0]
-        matrices[:, :3] = to_matrix(rig.to_gltf) @ matrices[:, :3]
-        vertices = raster.skin(
-            mesh.vertices, mesh.joints, mesh.weights, matrices[mesh.joint_nodes] @ mesh.inverse_binds
-        )
-        return vertices, {bone: matrices[node, :3, 3] for bone, node in rig.nodes.items()}
+        for start in range(0, len(poses), _POSES_AT_ONCE):
+            for matrices in rig.skeleton.matrices(*rig.local_pose(poses[start : start + _POSES_AT_ONCE])):
+                matrices[:, :3] = to_matrix(rig.to_gltf) @ matrices[:, :3]
+                moves = matrices[mesh.joint_nodes] @ mesh.inverse_binds
+                bones = {bone: matrices[node, :3, 3] for bone, node in rig.nodes.items()}
+                yield raster.skin(mesh.vertices, mesh.joints, mesh.weights, moves), bones
 
     def _frame(self, framing: Framing, bones: dict[str, Floats]) -> tuple[Floats, float]:
         """What the camera looks at, and half the height that it takes in."""
@@ -58,17 +70,23 @@ class Renderer:
         return np.array([hips[0], (top + bottom) / 2, hips[2] + 0.2 * self._arm]), (top - bottom) / 2
 
     def draw(
-        self,
-        pose: Floats,
-        view: str | tuple[float, float] = "front",
-        size_px: tuple[int, int] = (480, 480),
-        framing: Framing = "upper",
+        self, pose: Floats, view: View = "front", size_px: tuple[int, int] = (480, 480), framing: Framing = "upper"
     ) -> NDArray[np.uint8]:
-        """An RGB picture (height, width, 3) of a (55, 4) pose, from one of VIEWS or from two angles in degrees."""
+        """An RGB picture (height, width, 3) of a (55, 4) pose."""
+        return next(self.draw_all(pose[None], view, size_px, framing))
+
+    def draw_all(
+        self, poses: Floats, view: View, size_px: tuple[int, int], framing: Framing = "upper"
+    ) -> Iterator[NDArray[np.uint8]]:
+        """As `draw`, for each of (T, 55, 4) poses, and faster."""
         if isinstance(view, str) and view not in VIEWS:
             raise InputError(f"there is no view {view!r}; choose from {', '.join(VIEWS)}")
+        return (self._picture(*posed, view, size_px, framing) for posed in self._posed(poses))
+
+    def _picture(
+        self, vertices: Floats, bones: dict[str, Floats], view: View, size_px: tuple[int, int], framing: Framing
+    ) -> NDArray[np.uint8]:
         mesh = self._mesh
-        vertices, bones = self._pose(pose)
         centre, half_height = self._frame(framing, bones)
         yaw, pitch = np.radians(VIEWS[view] if isinstance(view, str) else view)
         axes = to_matrix(quat.multiply(*quat.from_rotvec(np.array([[0, yaw, 0], [-pitch, 0, 0]]))))

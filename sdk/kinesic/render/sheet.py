@@ -31,11 +31,11 @@ def contact_sheet(
     columns = min(columns, len(poses))
     sheet = Image.new("RGB", (columns * cell_px, -(-len(poses) // columns) * len(views) * cell_px))
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(max(12, cell_px // 20))
-    for index, pose in enumerate(poses):
-        left, top = index % columns * cell_px, index // columns * len(views) * cell_px
-        for row, view in enumerate(views):
-            picture = renderer.draw(pose, view, (cell_px - 1, cell_px - 1), framing)
+    corners = [(i % columns * cell_px, i // columns * len(views) * cell_px) for i in range(len(poses))]
+    for row, view in enumerate(views):
+        pictures = renderer.draw_all(poses, view, (cell_px - 1, cell_px - 1), framing)
+        for (left, top), picture in zip(corners, pictures, strict=True):
             sheet.paste(Image.fromarray(picture), (left, top + row * cell_px))
-        label = labels[index] if labels else str(index)
+    for (left, top), label in zip(corners, labels or map(str, range(len(poses))), strict=False):
         pen.text((left + 5, top + 3), label, "white", font, stroke_width=1, stroke_fill="black")
     return sheet

@@ -22,6 +22,7 @@ _VIEW_DEG = (-14, 4)
 def write_mp4(path: Path, clip: Clip, avatar: Avatar | None, audio: tuple[Floats, int] | None) -> None:
     """H.264 and AAC, which every player takes. `audio` is mono samples, from frame 0, and their rate."""
     renderer = Renderer(avatar)
+    renderer.make_room(clip.rotations)
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y"]
     command += ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "{}x{}".format(*SIZE_PX), "-r", str(FPS), "-i", "-"]
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
@@ -48,8 +49,8 @@ def write_mp4(path: Path, clip: Clip, avatar: Avatar | None, audio: tuple[Floats
         encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log)
         with suppress(OSError), encoder:
             assert encoder.stdin
-            for pose in clip.rotations:
-                encoder.stdin.write(renderer.draw(pose, _VIEW_DEG, SIZE_PX).tobytes())
+            for picture in renderer.draw_all(clip.rotations, _VIEW_DEG, SIZE_PX):
+                encoder.stdin.write(picture.tobytes())
         if encoder.wait():
             log.seek(0)
             raise InputError(f"the video encoder failed: {log.read().decode(errors='replace').strip()[-300:]}")

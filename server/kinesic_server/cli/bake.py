@@ -90,17 +90,17 @@ def bake(
             typer.echo(f"warning: {warning}", err=True)
         (clip,) = perform(engine, [job])
         clip.save(output, rig, audio=job.audio)
-        typer.echo(f"{output}: {len(clip)} frames, {clip.duration_s:.2f} s")
+        typer.echo(f"{len(clip)} frames, {clip.duration_s:.2f} s")
     else:
         from kinesic_server.baking.batch import bake_all, setup_digest
         from kinesic_server.baking.dialogue import read_dialogue
 
         dialogue = read_dialogue(source, line, speaker)
         setup = setup_digest(engine, model, gestures, rig)
-        _follow(bake_all(engine, dialogue.lines, output, suffix, rig, setup), dialogue, output)
+        _follow(bake_all(engine, dialogue.lines, output, suffix, rig, setup), dialogue)
 
 
-def _follow(outcomes: "Iterator[Outcome]", dialogue: "Dialogue", folder: Path) -> None:
+def _follow(outcomes: "Iterator[Outcome]", dialogue: "Dialogue") -> None:
     from rich.console import Console
     from rich.progress import track
 
@@ -118,6 +118,6 @@ def _follow(outcomes: "Iterator[Outcome]", dialogue: "Dialogue", folder: Path) -
     for kind, messages in (("warning", warnings), ("failed", problems)):
         for message in messages:
             typer.echo(f"{kind}: {message}", err=True)
-    typer.echo(f"{folder}: {baked} baked, {unchanged} unchanged, {len(problems)} failed")
+    typer.echo(f"{baked} baked, {unchanged} unchanged, {len(problems)} failed")
     if problems:
         raise typer.Exit(1)
