@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -199,14 +198,16 @@ def test_ascii_fbx(tmp_path, clip):
     ("name", "data", "cause"),
     [
         ("a.glb", b"version https://git-lfs", "not a binary glTF"),
-        ("a.glb", replace(Glb(), document={"nodes": [{"children": [0]}]}).pack(), "own ancestor"),
-        ("a.glb", replace(Glb(), document={"nodes": [{"name": "Teapot"}]}).pack(), "no bone for hips, spine"),
+        ("a.glb", Glb({"nodes": [{"children": [0]}]}).pack(), "own ancestor"),
+        ("a.glb", Glb({"nodes": [{"name": "Teapot"}]}).pack(), "no bone for hips, spine"),
+        ("a.glb", Glb({"nodes": [{}], "skins": [{"joints": [7]}]}).pack(), "node that the file lacks"),
+        ("a.gltf", b'{"asset": {"version": "2.0"}, "nodes": [{}], "extras": 1e999}', "Out of range"),
         ("a.gltf", b"[]", "damaged"),
         ("a.fbx", b"Kaydara FBX Binary  \0\x1a\0\xe8\x1c\0\0\xff", "cut short"),
         ("a.fbx", b"hello", "not FBX"),
         ("a.obj", b"v 0 0 0", "an avatar is"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_avatars_say_why(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)

@@ -1,5 +1,6 @@
 """A user's character, from glTF, VRM or FBX. Whatever its file, it is held as a GLB that can be written back."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
@@ -42,7 +43,12 @@ class Avatar:
     def from_glb(glb: Glb, bone_map: BoneMap | None = None) -> "Avatar":
         skeleton = gltf.read_skeleton(glb)
         joints = frozenset(joint for skin in glb.document.get("skins", []) for joint in skin["joints"])
-        nodes = map_bones(skeleton, bone_map, declared=gltf.vrm_bones(glb), joints=joints)
+        declared = gltf.vrm_bones(glb)
+        if not {*joints, *declared.values()} <= set(skeleton.order):
+            raise InputError("a skin or the humanoid refers to a node that the file lacks")
+        # Numbers that are not finite would otherwise be met only when the export is written.
+        json.dumps(glb.document, allow_nan=False)
+        nodes = map_bones(skeleton, bone_map, declared=declared, joints=joints)
         return Avatar(glb, Retargeter(skeleton, nodes), joints)
 
     @staticmethod
