@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
@@ -52,7 +53,7 @@ class Corpus:
         index = _Index(format_version=FORMAT_VERSION, synthetic=synthetic, sources=sources)
         with replacing_folder(folder, INDEX_FILE) as scratch:
             for take in takes:
-                arrays = {
+                arrays: dict[str, NDArray[Any]] = {
                     "prosody": take.prosody.astype(np.float16),
                     "poses": take.poses.astype(np.float16),
                     "words": pack_names([word.text for word in take.words]),

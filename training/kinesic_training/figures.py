@@ -34,7 +34,7 @@ def find_strokes(rotations: Floats) -> Ints:
 
 
 def strokes_on_accents(rotations: Floats, prosody: Floats) -> tuple[float, float]:
-    """The share of strokes that are fastest in the 0.2 s up to an accent, and the share of all frames that lie there."""
+    """The share of strokes that are fastest in the 0.2 s up to an accent, and the share that chance gives."""
     due = np.zeros(len(rotations), bool)
     due[np.maximum(find_accents(prosody)[0] - STROKE_LEAD_FRAMES, 0)] = True
     due = maximum_filter1d(due, 2 * _NEAR_FRAMES + 1)

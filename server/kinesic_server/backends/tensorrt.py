@@ -65,7 +65,7 @@ class TensorRtGraph:
             raise BackendError(f"TensorRT found no NVIDIA GPU with a working driver ({error})") from error
         self._runtime = _library("tensorrt_rtx").Runtime(_logger())
         self._engine = self._runtime.deserialize_cuda_engine(build_engine(onnx_path))
-        self._context = self._engine.create_execution_context() if self._engine else None
+        self._context: Any = self._engine.create_execution_context() if self._engine else None
         if self._context is None:
             raise BackendError("TensorRT for RTX does not support this GPU")
         self._stream = _checked(cuda.cudaStreamCreate())

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from kinesic.arrays import Floats
 from kinesic.humanoid import FPS
@@ -78,8 +77,12 @@ def cut_windows(samples: Floats, first_sample: int, frames: range, sample_rate: 
         before = max(first_sample - start, 0)
         span = np.pad(span, (before, end - start - before - len(span)))
     centres = np.arange(2 * frames.start + 1, 2 * frames.stop, 2) * sample_rate // (2 * FPS)
-    windows: Floats = sliding_window_view(span, round(_WINDOW_S * sample_rate))[centres - centres[0]]
-    return windows
+    size = round(_WINDOW_S * sample_rate)
+    # What `sliding_window_view` makes, without checks that cost more than the rest of this function.
+    every: Floats = np.ndarray(
+        (len(span) - size + 1, size), span.dtype, np.ascontiguousarray(span), 0, 2 * (span.itemsize,)
+    )
+    return every[centres - centres[0]]
 
 
 def analyse(windows: Floats, speakers: Floats, sample_rate: int) -> tuple[Floats, Floats]:

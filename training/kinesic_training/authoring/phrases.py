@@ -81,7 +81,8 @@ _ARMS = (angles.LEFT, angles.RIGHT)
 
 def _between(a: Hand, b: Hand, share: float) -> Hand:
     def mix(x: Vector | Floats | float, y: Vector | Floats | float) -> Floats:
-        return np.asarray(x) * (1 - share) + np.asarray(y) * share
+        mixed: Floats = np.multiply(x, 1 - share) + np.multiply(y, share)
+        return mixed
 
     assert not isinstance(a.shape, str)
     assert not isinstance(b.shape, str)

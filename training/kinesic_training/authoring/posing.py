@@ -84,7 +84,8 @@ def trunk_pose(
     """A (15,) trunk, in degrees. The spine bends forward, turns left and leans right; the head does so on top of it."""
     spine = np.outer([0.3, 0.35, 0.35], [bend, turn, lean])
     head = np.outer([0.4, 0.6], [nod, look, tilt])
-    return np.radians(np.concatenate([spine, head]), dtype=np.float32).ravel()
+    trunk: Floats = np.radians(np.concatenate([spine, head]), dtype=np.float32)
+    return trunk.ravel()
 
 
 HANGING = Hand((0.235, 0.888, 0.05), (-1, 0, -0.45), wrist_back_deg=4, elbow_out_deg=25)

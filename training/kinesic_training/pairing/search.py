@@ -109,7 +109,8 @@ class _Walk:
         cost: Floats = (
             3 * np.log(graph.size_m[nodes] / wanted_m) ** 2 + 2 * np.log(duration / graph.duration[nodes]) ** 2
         )
-        return cost + 1.5 * ~graph.ends_raised[nodes]
+        cost += 1.5 * ~graph.ends_raised[nodes]
+        return cost
 
     def _lay(self, node: int, centre: float, duration: float) -> None:
         """Play a movement with its middle at frame `centre`. The jump to its first pose is spread over it."""

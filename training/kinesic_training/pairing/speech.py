@@ -46,7 +46,7 @@ def compose(recordings: Sequence[Recording], length_s: float, random: np.random.
     pieces = [np.zeros(int(rate * random.choice([0, 0, 0.1, 1.5]) * random.random()), np.float32)]
     words: list[Word] = []
     while (at := sum(map(len, pieces))) < length_s * rate:
-        recording = recordings[random.integers(len(recordings))]
+        recording = recordings[int(random.integers(len(recordings)))]
         samples, spans = (
             recording.samples,
             np.array([(w.start_s, w.end_s) for w in recording.words]).reshape(-1, 2) * _RATE,

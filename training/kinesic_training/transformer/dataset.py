@@ -82,7 +82,7 @@ class Dataset:
             yield {key: torch.from_numpy(np.stack([window[key] for window in windows])) for key in windows[0]}
 
     def motion_batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """Goals (size, steps + 1, 75), events (size, steps, 2) and the frames (size, 3 * steps, 75) that they stand for."""
+        """Goals (size, steps + 1, 75), events (size, steps, 2) and their frames (size, 3 * steps, 75)."""
         pieces = [(piece.tokens, piece.frames) for piece in self.learning if piece.frames is not None]
         goals = torch.from_numpy(np.concatenate([tokens.goals[1:] for tokens, _ in pieces]))
         events = torch.from_numpy(np.concatenate([tokens.events for tokens, _ in pieces]))

@@ -27,7 +27,7 @@ def choice_losses(model: Model, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     # When it runs, the network reads its own goals, which are never quite the corpus's.
     seen = batch["goal"] + _GOAL_NOISE * model.training * torch.randn(len(vectors), 1, angles.SIZE)
     rows = (x.flatten(0, 1) for x in (batch["speech"], words, seen, batch["earlier_arms"], batch["clocks"]))
-    context = decoder(decoder.embed(*rows).unflatten(0, counted.shape))[counted]
+    context = decoder(decoder.embed(*rows).view(*counted.shape, -1))[counted]
     goal, next_goal, (trunk_pace, event) = (
         batch["goal"][counted],
         batch["next_goal"][counted],

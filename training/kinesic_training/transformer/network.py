@@ -68,7 +68,7 @@ class GoalHead(nn.Module):
         embedding = nn.functional.embedding(code, self.codes.weight)
         shift, keep = self.adjust(torch.cat([hidden, embedding, away], dim=1)).chunk(2, dim=1)
         # Bounded, so that however the choices go, a goal stays near poses that were seen.
-        return centre + 0.5 * torch.tanh(shift + keep * away)
+        return torch.add(centre, torch.tanh(shift + keep * away), alpha=0.5)
 
 
 class Decoder(nn.Module):

@@ -1,0 +1,77 @@
+import json
+import shutil
+
+import pytest
+
+from kinesic.errors import BackendError, PackError
+from kinesic_server.backends.tensorrt import build_engine
+from kinesic_server.engine import open_engine
+from kinesic_server.pack import DEFAULT_PACK, MANIFEST, Pack
+
+GRAPHS = sorted(DEFAULT_PACK.glob("*.onnx"))
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(DEFAULT_PACK, tmp_path / "pack é")
+
+
+def test_the_default_pack_is_small_and_fit_for_commercial_use():
+    manifest, card = Pack.open().manifest, (DEFAULT_PACK / "MODEL_CARD.md").read_text("utf-8")
+    assert sum(path.stat().st_size for path in DEFAULT_PACK.iterdir()) < 15e6
+    assert len(manifest.sources) >= 5
+    for source in [*manifest.sources, *manifest.table_sources]:
+        assert source.commercial_use
+        assert source.name in card
+    assert "synthetic" in card
+
+
+def test_graphs_hold_no_trace_of_the_machine_that_made_them():
+    assert len(GRAPHS) == 2
+    assert not any(
+        b".py" in line and b"kinesic_training" in line for path in GRAPHS for line in path.read_bytes().splitlines()
+    )
+
+
+def test_a_damaged_file_is_named(copy):
+    (copy / "transformer.step.onnx").write_bytes(b"oops")
+    with pytest.raises(PackError, match=r"transformer\.step\.onnx does not match"):
+        open_engine(copy)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2, "models": 0}, "newer Kinesic"),
+        ({"sha256": {"../x": ""}}, "damaged"),
+        ({"sha256": {}}, "no checksum"),
+    ],
+)
+def test_a_bad_manifest_is_explained(copy, change, message):
+    (copy / MANIFEST).write_text(json.dumps(json.loads((copy / MANIFEST).read_text()) | change))
+    with pytest.raises(PackError, match=message):
+        open_engine(copy)
+
+
+def test_a_missing_pack_or_model_is_explained(tmp_path):
+    with pytest.raises(PackError, match=r"manifest\.json"):
+        open_engine(tmp_path)
+    with pytest.raises(PackError, match="it has: transformer"):
+        open_engine(model="other")
+
+
+@pytest.mark.parametrize("graph", GRAPHS, ids=lambda path: path.name)
+def test_tensorrt_builds_every_graph(graph):
+    pytest.importorskip("tensorrt_rtx")
+    assert len(build_engine(graph)) > graph.stat().st_size
+
+
+def test_tensorrt_makes_the_same_motion_as_the_cpu():
+    try:
+        engines = [open_engine(backend=name) for name in ("tensorrt", "cpu")]
+    except BackendError as error:
+        assert "no NVIDIA GPU" in str(error) or "extra" in str(error)
+        assert open_engine(backend="auto").backend_name == "cpu"
+        pytest.skip(str(error))
+    on_gpu, on_cpu = (engine.bake([(engine.performer(0), engine.speech(duration_s=1))])[0] for engine in engines)
+    assert on_gpu == pytest.approx(on_cpu, abs=0.02)
