@@ -32,7 +32,7 @@ def find_movements(poses: Floats, part: slice) -> Movements:
     step_m = np.linalg.norm(np.diff(poses[:, part], axis=0) * WEIGHTS_M[part], axis=1).astype(float)
     smooth_m = gaussian_filter1d(step_m, 0.8) if len(step_m) else step_m
     # On the square root, a small movement after a hold stands out as much as a ripple on a large one does not.
-    peaks = find_peaks(np.sqrt(np.pad(smooth_m, 1)), height=0.035, prominence=0.012, distance=5)[0] - 1
+    peaks = find_peaks(np.sqrt(np.pad(smooth_m, 1)), height=0.035, prominence=0.008, distance=5)[0] - 1
     bounds = [0, *peaks, len(step_m)]
     first, last = np.empty((2, len(peaks)), int)
     for index, peak in enumerate(peaks):

@@ -51,12 +51,12 @@ class Pairing(_Table):
 
 
 class Shape(_Table):
-    width: PositiveInt = 192
-    hidden: PositiveInt = 512
+    width: PositiveInt = 128
+    hidden: PositiveInt = 384
     layers: PositiveInt = 3
-    past_steps: PositiveInt = 23
+    past_steps: PositiveInt = 19
     arm_codes: PositiveInt = 512
-    trunk_codes: PositiveInt = 128
+    trunk_codes: PositiveInt = 96
 
 
 class Training(_Table):

@@ -75,7 +75,7 @@ FAMILIES = {
 # fmt: on
 READY = arm_pose(Hand((0.23, 1.13, 0.26), (-1, 0.3, 0), "soft"))
 """(30,): an arm in the middle of gesture space."""
-_WAITING = Hand((0.16, 1.07, 0.21), (-0.6, 0.2, -0.7), wrist_back_deg=0, elbow_out_deg=28)
+_WAITING = Hand((0.15, 1.09, 0.21), (-0.6, 0.2, -0.7), wrist_back_deg=0, elbow_out_deg=28)
 _ARMS = (angles.LEFT, angles.RIGHT)
 
 
@@ -100,6 +100,14 @@ def _shifted(hand: Hand, by_m: Floats | Vector) -> Hand:
     return replace(hand, wrist_m=tuple(np.add(hand.wrist_m, by_m)))
 
 
+def _comfortable(hand: Hand) -> Hand:
+    """Between the belt and the collarbone, and with the elbow still bent: a low, straight arm looks limp."""
+    x_m, y_m, z_m = hand.wrist_m
+    y_m = 1.2 + 0.16 * np.tanh((y_m - 1.2) / 0.15)
+    pull = min((0.27 + 0.7 * (y_m - 1.05)) / np.hypot(x_m - 0.19, z_m), 1)
+    return replace(hand, wrist_m=(max(0.19 + pull * (x_m - 0.19), 0.05), y_m, max(pull * z_m, 0.17)), level=0.55)
+
+
 class _Improviser:
     def __init__(self, random: np.random.Generator) -> None:
         self.random = random
@@ -118,7 +126,7 @@ class _Improviser:
         start, end = self._keys(family, both)
         # The body goes with the hands: toward the one that leads, or toward where both are.
         side = sum((1 - 2 * arm) * hand.wrist_m[0] for arm, hand in end.items()) * 3
-        body = np.array([0.5, 5 * side, 0, 0, -2.5 * side, 0]) + random.normal(0, [2, 4, 2.2, 2.5, 6, 4.5])
+        body = np.array([0.5, 5 * side, 0, 0, -2.5 * side, 0]) + random.normal(0, [2.5, 5, 2.6, 2.5, 6.5, 5])
         other = {} if both else self._spare_hand()
 
         if random.random() < 0.65:
@@ -135,7 +143,7 @@ class _Improviser:
             self._move(end, body + np.array([1.5, 0, 0, 1, 0, 0]), random.uniform(0.27, 0.36))
         if random.random() < 0.6:
             # A hold is never frozen: the hands loosen and ease back toward the body.
-            slack = replace(_WAITING, wrist_m=(0.19, 1.1, 0.22), palm=(-1, 0.1, -0.2), shape=SHAPES["relaxed"])
+            slack = replace(_WAITING, wrist_m=(0.19, 1.14, 0.22), palm=(-1, 0.1, -0.2), shape=SHAPES["relaxed"])
             share = random.uniform(0.35, 0.8)
             self._move(
                 {arm: _between(hand, slack, share) for arm, hand in self._held.items()},
@@ -153,7 +161,7 @@ class _Improviser:
     def _keys(self, family: Family, both: bool) -> tuple[dict[int, Hand], dict[int, Hand]]:
         """The stroke's first and last pose for each arm that takes part."""
         random = self.random
-        place_m, palm = random.normal([0, 0.03, 0], [0.025, 0.05, 0.02]), random.normal(0, 0.18, 3)
+        place_m, palm = random.normal([0, 0.035, 0], [0.03, 0.055, 0.02]), random.normal(0, 0.18, 3)
         shapes = [SHAPES[name] for name in str(random.choice(family.shapes)).split()]
         ease, elbow_out_deg = random.uniform(0, 0.25), random.uniform(14, 36)
         start, end = (
@@ -169,7 +177,7 @@ class _Improviser:
                 (family.start, family.end), shapes, family.wrist_back_deg, (2, family.shrug_deg), strict=True
             )
         )
-        end = replace(_between(start, end, random.uniform(0.8, 1.2)), shape=end.shape, palm=end.palm)
+        end = replace(_between(start, end, random.uniform(0.85, 1.35)), shape=end.shape, palm=end.palm)
         if not both:
             return {self._lead: start}, {self._lead: end}
         # Hands that mirror each other exactly look mechanical, so the second one does a little less, a little lower.
@@ -185,7 +193,7 @@ class _Improviser:
     def _spare_hand(self) -> dict[int, Hand | None]:
         """In a one-handed phrase the other hand waits in front of the body, or hangs."""
         arm = 1 - self._lead
-        if self.random.random() < (0.6 if arm in self._held else 0.15):
+        if self.random.random() < (0.5 if arm in self._held else 0.1):
             return {arm: replace(_shifted(_WAITING, self.random.normal(0, 0.02, 3)), shape=SHAPES["relaxed"])}
         return {arm: None}
 
@@ -198,7 +206,7 @@ class _Improviser:
                 targets[arm] = REST[_ARMS[arm]]
             else:
                 self._held[arm] = hand
-                targets[arm] = arm_pose(replace(hand, wrist_m=tuple(np.maximum(hand.wrist_m, (0.05, 0.95, 0.17)))))
+                targets[arm] = arm_pose(_comfortable(hand))
         for arm, target in targets.items():
             far = np.abs(target - self.timeline.goal[_ARMS[arm]])[angles.ELBOW] > 0.9
             duration_s = max(duration_s, 0.52 * far)

@@ -32,6 +32,8 @@ class Hand:
     fingers: Vector | None = None
     """Where the hand points. Without it the hand carries on from the forearm, bent by `wrist_back_deg`."""
     wrist_back_deg: float = 12
+    level: float = 0
+    """How much of the forearm's slope such a hand takes back, to stay level."""
     elbow_out_deg: float = 22
     shrug_deg: float = 0
 
@@ -57,7 +59,10 @@ def arm_pose(hand: Hand) -> Floats:
     flexion = np.arccos((elbow * forearm).sum(-1) / (_UPPER_M * _FORE_M))
     lower = quat.multiply(upper, quat.from_rotvec(-_Y * flexion[:, None]))
     facing = quat.between_frames(
-        _X, -_Y, forearm if hand.fingers is None else np.array(hand.fingers, float), np.array(hand.palm, float)
+        _X,
+        -_Y,
+        forearm * (1, 1 - hand.level, 1) if hand.fingers is None else np.array(hand.fingers, float),
+        np.array(hand.palm, float),
     )
     rotations = np.tile(quat.IDENTITY, (len(_SWIVELS), len(humanoid.BONES), 1))
     rotations[:, INDEX["leftShoulder"]] = clavicle
@@ -67,8 +72,8 @@ def arm_pose(hand: Hand) -> Floats:
     poses = angles.from_rotations(rotations)
     arms = poses[:, angles.LEFT]
     if hand.fingers is None:
-        arms[:, angles.WRIST_BACK] = np.radians(hand.wrist_back_deg)
-        arms[:, angles.WRIST_ULNAR] = np.radians(6)
+        arms[:, [angles.WRIST_ULNAR, angles.WRIST_BACK]] *= hand.level > 0
+        arms[:, [angles.WRIST_ULNAR, angles.WRIST_BACK]] += np.radians([6, hand.wrist_back_deg])
 
     strain = ((poses - 0.85 * angles.within_limits(poses / 0.85)) ** 2)[:, angles.LEFT].sum(-1)
     in_ribs = np.maximum(0.2 - np.hypot((shoulder + elbow)[:, 0], 1.15 * (shoulder + elbow)[:, 2]), 0)

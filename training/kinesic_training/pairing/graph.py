@@ -43,7 +43,7 @@ class MotionGraph:
         self.moves = distance_m > 0.025
         """(movements, 2): whether each arm takes part."""
         self.farthest_m = distance_m.max(axis=1) + 1e-3
-        self.size_m = 0.6 * distance_m.mean(axis=1) + 0.4 * self.farthest_m
+        self.size_m = 0.42 * distance_m.mean(axis=1) + 0.58 * self.farthest_m
         # Emphasis goes down, out and forward into a raised pose. Up and inward is how a hand gets ready.
         outward = (travel_m @ np.array([0.6, -0.7, 0.4])).sum(axis=1) / (distance_m.sum(axis=1) + 1e-3)
         self.ends_raised = wrists_m[1, ..., 1].max(axis=1) > 0.99

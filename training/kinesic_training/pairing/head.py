@@ -34,8 +34,8 @@ def nods(prosody: Floats, nod_deg: float, random: np.random.Generator) -> Floats
     """(frames, 15): a quick dip into most accents and a slower return, never twice in quite the same direction."""
     trunk = np.zeros((len(prosody), angles.TRUNK_SIZE), np.float32)
     for accent, strength in zip(*find_accents(prosody), strict=True):
-        if random.random() < 0.45 + 0.6 * strength:
-            size_deg = nod_deg * (0.3 + 0.7 * strength) * random.uniform(0.7, 1.4)
+        if random.random() < 0.6 + 0.4 * strength:
+            size_deg = nod_deg * (0.5 + 0.45 * strength) * random.uniform(0.8, 1.25)
             look, tilt = size_deg * random.normal(0, 0.4, 2)
             dip = trunk_pose(bend=0.15 * size_deg, nod=size_deg, look=look, tilt=tilt)
             curve = smooth_step((_NOD_TIMES + 7) / 10) - smooth_step((_NOD_TIMES - 2) / random.uniform(11, 16))

@@ -25,6 +25,7 @@ _PATIENCE = 8 * STEP_FRAMES
 _OVERLAP = 0.1
 """The share of a movement that is still to go when the next may start."""
 _FASTEST_M_PER_FRAME = 0.06
+_DRIFT_M_PER_FRAME = 0.007
 _JOIN_M = 0.11
 _CHANCE = 0.45
 
@@ -47,17 +48,18 @@ class _Walk:
         # Counted from the nearest way on, so that a pose with no close neighbour is not a dead end.
         entry = (gap_m**2 - 0.8 * gap_m.min() ** 2) / _JOIN_M**2 + self._price(nodes)
         # Sparse accents get larger strokes than a quick run of them, which gets beats.
-        wanted_m = 0.09 + 0.17 * strength + 0.11 * np.clip((centre - self._last_stroke - 12) / 18, 0, 1)
+        wanted_m = 0.125 + 0.14 * strength + 0.15 * np.clip((centre - self._last_stroke - 12) / 18, 0, 1)
+        ease = 1.05 + 0.5 * (wanted_m - 0.23)
         # With no time to spare, as at the start of a line, the hands set off now and are a little late.
         least = np.maximum(_SHORTEST, 1.875 * (graph.farthest_m[nodes] + gap_m / 2) / _FASTEST_M_PER_FRAME)
-        alone = np.maximum(np.minimum(1.1 * graph.duration[nodes].clip(max=15), 2 * room), least)
+        alone = np.maximum(np.minimum(ease * graph.duration[nodes].clip(max=15), 2 * room), least)
         late = np.maximum(alone / 2 - room, 0)
         alone_cost = entry + self._fit(nodes, alone, wanted_m) + late * (0.05 if self.resting else 0.8)
         alone_cost += 0.45 * (1 - graph.emphasis[nodes])
 
         strokes = graph.successor[nodes]
         stroke = np.maximum(
-            1.1 * graph.duration[strokes].clip(_SHORTEST, 13), 1.875 * graph.farthest_m[strokes] / _FASTEST_M_PER_FRAME
+            ease * graph.duration[strokes].clip(_SHORTEST, 13), 1.875 * graph.farthest_m[strokes] / _FASTEST_M_PER_FRAME
         )
         lift = np.minimum(1.2 * graph.duration[nodes], (room - stroke / 2) / (1 - 2 * _OVERLAP))
         # A preparation that is as fast as its stroke reads as a stroke of its own, off the beat.
@@ -80,16 +82,13 @@ class _Walk:
     def relax(self) -> None:
         """Let a hold drift, as a held pose does."""
         nodes, gap_m = self.graph.near(self.pose)
-        duration = self.graph.duration[nodes].clip(18, 24)
-        costs = (
-            (gap_m / _JOIN_M) ** 2
-            + np.log(self.graph.size_m[nodes] / 0.09) ** 2 * 3
-            + (18 / self.graph.duration[nodes]) ** 2
-        )
+        way_m = self.graph.size_m[nodes] + 0.4 * gap_m
+        costs = (gap_m / _JOIN_M) ** 2 + 4 * np.log(way_m / 0.085) ** 2 + (15 / self.graph.duration[nodes]) ** 2
         best = (costs + self._price(nodes) - _CHANCE * self.random.gumbel(size=len(nodes))).argmin()
-        if costs[best] < 3.5:
-            self._lay(nodes[best], self.free_frame + duration[best] / 2, duration[best])
-            self.free_frame -= duration[best] / 2
+        if costs[best] < 4.5 and way_m[best] < 0.14:
+            duration = np.clip(1.875 * way_m[best] / _DRIFT_M_PER_FRAME, 18, _RETRACTION)
+            self._lay(nodes[best], self.free_frame + 0.4 * duration, duration)
+            self.free_frame -= 0.6 * duration
 
     def retract(self, frame: int) -> None:
         if not self.resting:
@@ -152,7 +151,7 @@ def walk(graph: MotionGraph, prosody: Floats, random: np.random.Generator, uses:
     upcoming = np.append(accents[1:], 2**30)
     for accent, strength, following in zip(accents, strengths, upcoming, strict=True):
         state.stroke(accent, strength)
-        if not state.resting and following - state.free_frame > 19:
+        if not state.resting and following - state.free_frame > 17:
             state.relax()
         for frame in silences[(accent < silences) & (silences < following)][:1]:
             state.retract(frame)

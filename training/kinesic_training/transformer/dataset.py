@@ -21,13 +21,13 @@ from kinesic_training.transformer.tokens import LONGEST_WAIT, Tokens, tokenise
 
 WINDOW_STEPS = 48
 _PIECE_FRAMES = 1800
-_SIGHTS = ((18, 18, 0, 0.55), (11, 18, 0, 0.1), (4, 10, 1, 0.1), (0, 3, 2, 0.25))
+_SIGHTS = ((18, 18, 0, 0.56), (12, 18, 0, 0.06), (8, 11, 1, 0.06), (4, 7, 2, 0.06), (0, 3, 3, 0.13), (0, 0, 3, 0.13))
 """Least and most frames of look-ahead, steps of delay, and how often.
 
 Hands set off before the voice, which they cannot do without look-ahead. Asked to, a network learns to wave in silence
 on the off chance. So the less it may see, the later the motion that it is taught.
 """
-_AUDIO_ONLY, _TEXT_ONLY = 0.5, 0.2
+_AUDIO_ONLY, _TEXT_ONLY = 0.58, 0.17
 _MOVER_PIECES = 400
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 HEADS = 4
-KEY_SIZE = 48
+KEY_SIZE = 32
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -18,7 +18,7 @@ class Attention(nn.Module):
         self.out = nn.Linear(HEADS * KEY_SIZE, width)
 
     def forward(self, x: Tensor, memory: Tensor, bias: Tensor | None = None) -> Tensor:
-        """`x` (batch, [queries,] width) reads `memory` (batch, keys, 48). `bias` is (..., queries * 4, keys)."""
+        """`x` (batch, [queries,] width) reads `memory` (batch, keys, 32). `bias` is (..., queries * 4, keys)."""
         queries = x.shape[1] if x.dim() == 3 else 1
         scores = self.query(x).reshape(-1, queries * HEADS, KEY_SIZE) @ memory.transpose(1, 2) * KEY_SIZE**-0.5
         read = torch.softmax(scores if bias is None else scores + bias, dim=-1) @ memory
@@ -33,7 +33,7 @@ class Block(nn.Module):
         self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
 
     def forward(self, x: Tensor, bias: Tensor, past: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The new `x`, and the memory that it read: `past` (batch, keys, 48) and then its own."""
+        """The new `x`, and the memory that it read: `past` (batch, keys, 32) and then its own."""
         normed = self.norm(x)
         memory = self.key(normed) if x.dim() == 3 else self.key(normed)[:, None]
         if past is not None:

@@ -20,6 +20,8 @@ from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_W
 
 PATIENCE_STEPS = 8
 """How long the hands wait in silence, with no speech in sight, before they go back to rest."""
+_HUSH = 2.0
+"""How much less likely, in logits, a movement is to start with no speech in sight."""
 _FASTEST_M_PER_FRAME = 0.07
 _BODY = (angles.TRUNK_SIZE, angles.ARM_SIZE, angles.ARM_SIZE, 2 * angles.ARM_SIZE, 2, 1)
 """The `body` state: the goals of the trunk, the left and the right arm; the earlier arms; the clocks; patience left."""
@@ -37,10 +39,9 @@ def _steering() -> Tensor:
 
 
 def _sample(logits: Tensor, uniform: Tensor) -> Tensor:
-    # Choices of under a fiftieth of the likeliest one's chance are mostly the network's uncertainty, and look it.
-    chances = torch.relu(torch.exp(logits - logits.amax(dim=1, keepdim=True)) - 0.02)
-    total = chances.cumsum(dim=1)
-    return (total < uniform * total[:, -1:]).float().sum(dim=1).long()
+    # The long tail of unlikely choices is mostly the network's uncertainty, and looks it.
+    total = torch.relu(torch.softmax(logits, dim=1) - 0.002).cumsum(dim=1)
+    return (total < uniform * total[:, -1:]).sum(dim=1)
 
 
 class Model(nn.Module):
@@ -48,7 +49,7 @@ class Model(nn.Module):
         super().__init__()
         self.shape = shape
         self.encoder, self.decoder = Encoder(), Decoder(shape)
-        self.trunk_mover, self.arm_mover = Mover(angles.TRUNK_SIZE, 32), Mover(2 * angles.ARM_SIZE, 128)
+        self.trunk_mover, self.arm_mover = Mover(angles.TRUNK_SIZE, 32), Mover(2 * angles.ARM_SIZE, 96)
         self.rest = nn.Buffer(torch.zeros(angles.SIZE))
         self.ready = nn.Buffer(torch.zeros(angles.ARM_SIZE))
         self.hanging = nn.Buffer(torch.zeros(shape.arm_codes))
@@ -95,11 +96,13 @@ class Model(nn.Module):
         # Silence is a rule and not a habit: the hands must come down, however the network feels about it.
         speaking = (speech[:, :, LOUDNESS] * speech[:, :, VOICING] + speech[:, :, graphs.IN_WORD] > 0.12).float()
         patience = torch.maximum(patience - 1, PATIENCE_STEPS * speaking[:, : graphs.STEP_FRAMES].amax(1, keepdim=True))
-        wanted = (patience + speaking.amax(1, keepdim=True) > 0).float()
+        in_sight = speaking.amax(1, keepdim=True)
+        wanted = (patience + in_sight > 0).float()
         free = [wanted * (1 - arm) for arm in parked]
 
         logits = decoder.arm_event(context)
-        event = _sample(logits * (1 + decisive) + steer @ self.steering, draws[0])
+        hush = (1 - in_sight) * self.steering[graphs.RATE] * _HUSH
+        event = _sample(logits * (1 + decisive) + steer @ self.steering - hush, draws[0])
         pace, moves_left, moves_right = nn.functional.embedding(event, self.arm_events).chunk(3, dim=1)
         context = context + decoder.tell_arm_event(event)
         lazy = right_handed * self.hanging

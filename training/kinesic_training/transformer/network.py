@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from kinesic_server import angles, graphs
 from kinesic_server.speech.lexicon import WORD_FEATURES
+from kinesic_training.accents import REACH_FRAMES, SMOOTHING_FRAMES, stress
 from kinesic_training.movements import ARMS, WEIGHTS_M
 from kinesic_training.recipe import Shape
 from kinesic_training.transformer.layers import HEADS, KEY_SIZE, Attention, Block, band, mlp
@@ -13,7 +14,7 @@ from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_W
 SCALE = torch.from_numpy(10 * WEIGHTS_M)
 """(75,): the networks see a pose as its angles from rest times this, which is about decimetres."""
 CLOCK_VALUES = LONGEST_WAIT + int(DURATIONS[-1]) + 1
-_CODE_SIZE = 64
+_CODE_SIZE = 48
 
 
 class Encoder(nn.Module):
@@ -47,7 +48,7 @@ class GoalHead(nn.Module):
         self.read = nn.Linear(width + size, width)
         self.query = nn.Linear(width, _CODE_SIZE)
         self.codes = nn.Linear(_CODE_SIZE, codes)
-        self.adjust = mlp(width + _CODE_SIZE + size, 128, 2 * size)
+        self.adjust = mlp(width + _CODE_SIZE + size, 96, 2 * size)
         self.tell = nn.Linear(size, width)
 
     def start_from(self, centres: Tensor) -> None:
@@ -71,12 +72,30 @@ class GoalHead(nn.Module):
         return torch.add(centre, torch.tanh(shift + keep * away), alpha=0.5)
 
 
+class Ear(nn.Module):
+    """Reads a window of speech. It is shown where the accents seem to be, which would take it long to learn to find."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        frames = torch.arange(graphs.WINDOW_FRAMES)
+        bell = torch.exp(-0.5 * ((frames - frames[:, None]) / SMOOTHING_FRAMES) ** 2)
+        self.smooth = nn.Buffer(bell / bell.sum(0).max(), persistent=False)
+        self.read = mlp(graphs.WINDOW_FRAMES * (graphs.SPEECH_CHANNELS + 2), 192, width)
+
+    def forward(self, speech: Tensor) -> Tensor:
+        prominence = stress(speech) @ self.smooth
+        highest = nn.functional.max_pool1d(prominence[:, None], 2 * REACH_FRAMES + 1, 1, REACH_FRAMES)[:, 0]
+        below = prominence - highest
+        heard: Tensor = self.read(torch.cat([speech.flatten(1), 4 * below, 5 * torch.relu(prominence + 40 * below)], 1))
+        return heard
+
+
 class Decoder(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         width = shape.width
         self.past_steps = shape.past_steps
-        self.hear = mlp(graphs.WINDOW_FRAMES * graphs.SPEECH_CHANNELS, 256, width)
+        self.hear = Ear(width)
         self.feel = nn.Linear(angles.SIZE + 2 * angles.ARM_SIZE, width)
         self.clock = nn.Embedding(2 * CLOCK_VALUES, width)
         self.clock_rows = nn.Buffer(torch.tensor([LONGEST_WAIT, LONGEST_WAIT + CLOCK_VALUES]), persistent=False)
@@ -87,15 +106,15 @@ class Decoder(nn.Module):
         self.by_distance = nn.Parameter((slopes * torch.arange(-shape.past_steps, 1)).repeat(shape.layers, 1, 1))
         self.norm = nn.LayerNorm(width)
 
-        self.arm_event, self.tell_arm_event = nn.Linear(width, len(ARM_EVENTS)), nn.Embedding(len(ARM_EVENTS), width)
-        self.trunk_event, self.tell_trunk_event = mlp(width, 96, len(DURATIONS)), nn.Embedding(len(DURATIONS), width)
+        self.arm_event, self.tell_arm_event = mlp(width, 128, len(ARM_EVENTS)), nn.Embedding(len(ARM_EVENTS), width)
+        self.trunk_event, self.tell_trunk_event = mlp(width, 64, len(DURATIONS)), nn.Embedding(len(DURATIONS), width)
         self.right, self.left = (GoalHead(width, angles.ARM_SIZE, shape.arm_codes) for _ in range(2))
         self.trunk = GoalHead(width, angles.TRUNK_SIZE, shape.trunk_codes)
         nn.init.normal_(self.clock.weight, std=0.1)
 
     def embed(self, speech: Tensor, words: Tensor, goal: Tensor, earlier_arms: Tensor, clocks: Tensor) -> Tensor:
         """(steps, width) from one row a step."""
-        x: Tensor = self.hear(speech.flatten(1)) + self.clock(clocks + self.clock_rows).sum(1)
+        x: Tensor = self.hear(speech) + self.clock(clocks + self.clock_rows).sum(1)
         x = x + 0.5 * self.feel(torch.cat([goal, goal[:, ARMS] - earlier_arms], dim=1))
         read: Tensor = self.read_words(x, self.word_keys(words))
         return x + read
