@@ -44,6 +44,8 @@ class Clips(Files):
 
 class Pairing(_Table):
     hours: PositiveFloat = 12
+    audio_hours: NonNegativeFloat = 2
+    """How many of the hours keep their audio, which POSE needs. An hour takes 115 MB."""
     authored_minutes: NonNegativeFloat = 0
     """Improvised talk to add to the clips."""
     nod_deg: NonNegativeFloat = 6

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import soxr
 from rich.progress import track
 
 from kinesic.arrays import Floats
 from kinesic.humanoid import FPS
 from kinesic_server import angles, pack
+from kinesic_server.speech.prosody import prosody_of
 from kinesic_training.authoring.phrases import improvise
-from kinesic_training.corpus import INDEX_FILE, Corpus, Take
+from kinesic_training.corpus import INDEX_FILE, SAMPLE_RATE, Corpus, Take
 from kinesic_training.folders import check_replaceable
 from kinesic_training.pairing import head
 from kinesic_training.pairing.clips import Source, in_gesture_space, read_clip
@@ -73,6 +75,8 @@ def _takes(recipe: Recipe, pairer: Pairer, voices: Sequence[Sequence[Recording]]
             held_out = bool(spare) and minute % (2 * _HELD_OUT_EVERY) == 0
             recordings = spare if held_out else [one for at, one in enumerate(voice, 1) if at % _HELD_OUT_EVERY]
             # Most game dialogue is one short line from rest, so many takes are too.
-            prosody, words = compose(recordings, _TAKE_S if random.random() < 0.6 else 3, random)
+            samples, rate, words = compose(recordings, _TAKE_S if random.random() < 0.6 else 3, random)
+            prosody = prosody_of(samples, rate)
+            kept = soxr.resample(samples, rate, SAMPLE_RATE) if minute <= recipe.pairing.audio_hours * 60 else None
             frames += len(prosody)
-            yield Take(prosody, words, pairer.motion_for(prosody), held_out)
+            yield Take(prosody, words, pairer.motion_for(prosody), "validation" if held_out else "train", samples=kept)

@@ -38,8 +38,10 @@ def read_recording(path: Path) -> Recording:
     return Recording(soxr.resample(samples / max(np.abs(samples).max(), 1e-6), rate, _RATE), words)
 
 
-def compose(recordings: Sequence[Recording], length_s: float, random: np.random.Generator) -> tuple[Floats, list[Word]]:
-    """The (frames, 3) prosody and the words of one take, which has at least `length_s` of speech and pauses."""
+def compose(
+    recordings: Sequence[Recording], length_s: float, random: np.random.Generator
+) -> tuple[Floats, int, list[Word]]:
+    """The (n,) samples, their rate and the words of one take, which has at least `length_s` of speech and pauses."""
     # Reading samples at another rate changes tempo and pitch together, and costs nothing.
     rate = int(_RATE * random.choice([0.8, 0.87, 0.93, 1, 1, 1.07, 1.15]))
     hesitancy, spread_db = random.choice([0, 0.04, 0.12]), random.uniform(0, 5)
@@ -69,4 +71,4 @@ def compose(recordings: Sequence[Recording], length_s: float, random: np.random.
             samples[delay:] += random.uniform(0.05, 0.3) * samples[:-delay]
     noise = lfilter([1], [1, -random.uniform(0, 0.9)], random.standard_normal(len(samples), np.float32))
     samples += noise * (10 ** (random.uniform(-75, -36) / 20) / noise.std())
-    return prosody_of(samples * 10 ** (random.uniform(-28, 0) / 20), rate), words
+    return samples * 10 ** (random.uniform(-28, 0) / 20), rate, words
