@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from kinesic.errors import PackError
 
@@ -36,6 +36,10 @@ def distinct(sources: Iterable[Source]) -> list[Source]:
 
 
 class Model(BaseModel):
+    kind: str = "window"
+    """How it reads a line: see `feeds`."""
+    random_size: Annotated[int, Field(ge=1, le=15)] = 5
+    """How many random numbers a step takes."""
     encode: _FileName
     step: _FileName
     weights: _FileName
