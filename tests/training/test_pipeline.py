@@ -79,7 +79,7 @@ def test_pairing_puts_strokes_on_accents(work):
 
 def test_training_learns_and_writes_a_pack_that_bakes(work):
     log = kinesic("train", work / "corpus", "-o", work / "pack", "--recipe", work / "recipe.toml")
-    totals = [float(line.split("total ")[1].split(";")[0]) for line in log.splitlines() if line.startswith("step")]
+    totals = [float(line.split("total ")[1].split(";")[0]) for line in log.splitlines() if line.startswith("choices")]
     assert totals[-1] < 0.5 * totals[0]
     assert "Not cleared for commercial use" in (work / "pack" / "MODEL_CARD.md").read_text()
     kinesic("bake", "--pack", work / "pack", "--audio", SAMPLE / "line.ogg", "-o", work / "line.npz")

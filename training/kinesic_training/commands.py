@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from kinesic.errors import InputError
 from kinesic.humanoid import FPS
 from kinesic_server.pack import Pack
 from kinesic_training.recipe import Recipe
@@ -26,16 +27,29 @@ def pair(
 
 
 def train(
-    corpus: Annotated[Path, typer.Argument(help="A corpus folder, as `kinesic pair` writes.")],
+    corpus: Annotated[Path, typer.Argument(help="A corpus folder, as `kinesic prepare` or `kinesic pair` writes.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The pack folder to write.")],
     recipe: _Recipe = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="In place of the recipe's.")] = None,
+    fine_tune: Annotated[
+        str | None, typer.Option(metavar="PACK", help="Start from this pack's folder, or from `default`.")
+    ] = None,
+    add: Annotated[bool, typer.Option("--add", help="Add the model to the pack that is at the output.")] = False,
     tables: Annotated[
         Path | None, typer.Option(help="The pack to take word tables and named gestures from. By default, Kinesic's.")
     ] = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Discard an unfinished run's checkpoints.")] = False,
 ) -> None:
-    """Train the Transformer on a corpus, and write a pack."""
+    """Train a model on a corpus, and write a pack. After an interruption, the same command carries on."""
     from kinesic_training import train as training
     from kinesic_training.packing import Tables
 
-    training.train(Recipe.read(recipe), corpus, output, Tables.of(Pack.open(tables)), typer.echo)
+    settings = Recipe.read(recipe)
+    settings.seed = settings.seed if seed is None else seed
+    start = None if fine_tune is None else Pack.open(None if fine_tune == "default" else Path(fine_tune))
+    if tables and (start or add):
+        raise InputError("--tables does not go with --fine-tune or --add, which keep their pack's own tables")
+    given = Tables.of(start or Pack.open(output if add else tables))
+    if not training.train(settings, corpus, output, given, typer.echo, start=start, add=add, restart=restart):
+        return
     typer.echo(f"{output}: ready for `kinesic serve --pack`")

@@ -18,6 +18,11 @@ from pydantic import (
 from kinesic.errors import InputError
 from kinesic_server.pack import Source
 
+KINDS = {
+    "transformer": "kinesic_training.transformer.fit:fit",
+}
+"""For each kind of model, the function that takes a `Job` and returns it `Trained`."""
+
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -68,8 +73,18 @@ class Training(_Table):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
 
 
+class FineTuning(Training):
+    steps: PositiveInt = 600
+    mover_steps: PositiveInt = 200
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 5e-4
+
+
 class Recipe(_Table):
     name: str = "custom"
+    kind: str = "transformer"
+    """A key of `KINDS`."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """`auto` mixes in bfloat16 on a GPU that has it."""
     seed: NonNegativeInt = 0
     sources: dict[str, Source] = {}
     clips: list[Clips] = [Clips()]
@@ -77,6 +92,7 @@ class Recipe(_Table):
     pairing: Pairing = Pairing()
     model: Shape = Shape()
     training: Training = Training()
+    fine_tuning: FineTuning = FineTuning()
 
     @classmethod
     def read(cls, path: Path | None) -> Self:
@@ -89,6 +105,8 @@ class Recipe(_Table):
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+        if recipe.kind not in KINDS:
+            raise InputError(f"{path}: kind: there is no {recipe.kind!r}; choose from: {', '.join(KINDS)}")
         for group in (*recipe.clips, *recipe.speech):
             if group.source is not None and group.source not in recipe.sources:
                 raise InputError(f"{path}: there is no [sources.{group.source}] table")

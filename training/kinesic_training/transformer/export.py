@@ -46,16 +46,17 @@ def export(trained: Model, folder: Path) -> pack.Model:
         "features": torch.zeros(2, graphs.SEGMENT_WORDS, WORD_FEATURES),
         "mask": torch.ones(2, graphs.SEGMENT_WORDS),
     }
-    _write_graph(model.encoder, segments, ["vectors"], folder / entry.encode)
+    write_graph(model.encoder, segments, ["vectors"], folder / entry.encode)
     inputs = example_inputs(model, 2)
-    _write_graph(
+    write_graph(
         model, inputs, ["poses", "logits", *("next_" + name for name in entry.state_shapes)], folder / entry.step
     )
     (folder / entry.golden).write_bytes(save(inputs | {"logits": model(*inputs.values())[1]}))
     return entry
 
 
-def _write_graph(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+def write_graph(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+    """Export a module whose inputs all have a batch, of 2 or more, as their first axis."""
     shapes = torch.export.ShapesCollection()  # type: ignore[no-untyped-call]
     batch = torch.export.Dim("batch")
     for tensor in inputs.values():
