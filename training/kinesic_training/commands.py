@@ -7,10 +7,38 @@ import typer
 
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
-from kinesic_server.pack import Pack
+from kinesic_server.pack import Pack, Source
 from kinesic_training.recipe import Recipe
 
 _Recipe = Annotated[Path | None, typer.Option(help="A TOML file of settings. Without one, the defaults.")]
+
+
+def prepare(
+    recordings: Annotated[Path, typer.Argument(help="A folder of motion, with audio and transcripts of like names.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The corpus folder to write.")],
+    test: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A take to test on. Wildcards work.")] = None,
+    validation: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A take to validate on.")] = None,
+    seed: Annotated[int, typer.Option(help="Of the 8:1:1 split, if nothing else decides it.")] = 0,
+    licence: Annotated[str, typer.Option(help="Of your own takes, for the model card.")] = "not stated",
+    credit: Annotated[str, typer.Option(help="Whom the model card credits for them.")] = "",
+    commercial: Annotated[bool, typer.Option("--commercial", help="They are cleared for commercial use.")] = False,
+    bone_map: Annotated[Path | None, typer.Option(help="A JSON file from humanoid bones to your rig's names.")] = None,
+    keypoint_fps: Annotated[
+        float | None, typer.Option(min=1, max=1000, help="Of OpenPose's video. By default, as long as its audio.")
+    ] = None,
+) -> None:
+    """Turn recordings of speech with motion into a corpus to train on."""
+    from kinesic.rig.mapping import read_bone_map
+    from kinesic_training.preparing import prepare as preparing
+
+    options = preparing.Options(
+        {"validation": validation or [], "test": test or []},
+        seed,
+        Source(name=recordings.resolve().name, licence=licence, credit=credit, commercial_use=commercial),
+        read_bone_map(bone_map) if bone_map else None,
+        keypoint_fps,
+    )
+    preparing.prepare(recordings, output, options, typer.echo)
 
 
 def pair(

@@ -16,6 +16,8 @@ from kinesic_training.authoring.phrases import READY
 from kinesic_training.authoring.posing import REST
 from kinesic_training.recipe import Clips
 
+GLITCH_RAD = 0.6
+"""No joint turns this far in a frame."""
 _TRUNK_LIMITS = np.radians(np.repeat([3.5, 3.5, 3.5, 6, 8], 3))
 _CLAVICLES, _UPPER_ARMS, WRISTS, _KNUCKLES = (
     [INDEX[side + bone] for side in SIDES] for bone in ("Shoulder", "UpperArm", "Hand", "MiddleIntermediate")
@@ -41,14 +43,9 @@ def joints_m(poses: Floats) -> Floats:
 def read_clip(path: Path, settings: Clips) -> Source:
     clip = Clip.load(path)
     rotations = clip.rotations.copy()
-    # Rigs disagree about where relaxed shoulders are. Move them, and leave the arms pointing as they were.
-    clavicles = quat.to_rotvec(rotations[:, _CLAVICLES])
-    relaxed = quat.to_rotvec(angles.to_rotations(REST)[_CLAVICLES])
-    moved = quat.from_rotvec((relaxed + 0.6 * (clavicles - np.median(clavicles, axis=0))) * (0, 1, 1))
-    arms = quat.multiply(rotations[:, _CLAVICLES], rotations[:, _UPPER_ARMS])
-    rotations[:, _CLAVICLES], rotations[:, _UPPER_ARMS] = moved, quat.multiply(quat.inverse(moved), arms)
+    relax_shoulders(rotations, 0.6)
     poses = angles.from_rotations(rotations)
-    glitches = np.abs(np.diff(poses, axis=0, prepend=poses[:1])).max(axis=1) > 0.6
+    glitches = np.abs(np.diff(poses, axis=0, prepend=poses[:1])).max(axis=1) > GLITCH_RAD
 
     # The listener is straight ahead, wherever the actor's was.
     trunk = settings.trunk_scale * (poses[:, angles.TRUNK] - np.median(poses[:, angles.TRUNK], axis=0))
@@ -57,7 +54,7 @@ def read_clip(path: Path, settings: Clips) -> Source:
         reach = slice(0, angles.ELBOW + 1)
         arm[:, reach] = READY[reach] + settings.arm_scale * (arm[:, reach] - READY[reach])
         if side + "MiddleProximal" in clip.missing:
-            _dress(arm)
+            dress(arm)
         if side == settings.prop_arm:
             arm[:] = REST[angles.LEFT]
     poses = angles.within_limits(gaussian_filter1d(poses, 0.8, axis=0))
@@ -69,7 +66,16 @@ def read_clip(path: Path, settings: Clips) -> Source:
     return Source(poses, usable, settings.weight)
 
 
-def _dress(arm: Floats) -> None:
+def relax_shoulders(rotations: Floats, scale: float) -> None:
+    """Rigs disagree about where relaxed shoulders are. Move them, and leave the arms pointing as they were."""
+    clavicles = quat.to_rotvec(rotations[:, _CLAVICLES])
+    relaxed = quat.to_rotvec(angles.to_rotations(REST)[_CLAVICLES])
+    moved = quat.from_rotvec((relaxed + scale * (clavicles - np.median(clavicles, axis=0))) * (0, 1, 1))
+    arms = quat.multiply(rotations[:, _CLAVICLES], rotations[:, _UPPER_ARMS])
+    rotations[:, _CLAVICLES], rotations[:, _UPPER_ARMS] = moved, quat.multiply(quat.inverse(moved), arms)
+
+
+def dress(arm: Floats) -> None:
     """Give fingers to a (frames, 30) arm without: a hand opens as it comes up, and more as its palm turns up."""
     for angle, usual in ((angles.PRONATION, -0.3), (angles.WRIST_ULNAR, 0.1), (angles.WRIST_BACK, 0.2)):
         arm[:, angle] += usual - np.median(arm[:, angle])
