@@ -57,6 +57,10 @@ class Run:
         precision: str = "auto",
         processes: Processes | None = None,
     ) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
         self.folder, self.seed, self._fingerprint = folder, seed, fingerprint
         self.processes = processes or Processes(0, 1, torch.device("cpu"))
         self.report = report if self.processes.rank == 0 else lambda line: None
@@ -110,11 +114,8 @@ class Run:
     def _curves(self, stage: Stage, done: int) -> AbstractContextManager[SummaryWriter | None]:
         if self.processes.rank:
             return nullcontext()
-        try:
-            # Purging drops a point that a killed run drew after its last checkpoint.
-            return closing(SummaryWriter(self.folder / CURVES / stage.name, purge_step=done + 1))
-        except OSError as error:
-            raise InputError(f"cannot write {self.folder}: {error.strerror or error}") from error
+        # Purging drops a point that a killed run drew after its last checkpoint.
+        return closing(SummaryWriter(self.folder / CURVES / stage.name, purge_step=done + 1))
 
     def _part_ways(self, model: nn.Module, stage: Stage) -> None:
         """Every process starts from the first one's weights, and draws its own batches."""

@@ -1,7 +1,8 @@
 """A corpus as batches for the Transformer, each window with its own look-ahead and its own mix of audio and text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,12 +11,13 @@ from torch import Tensor
 from kinesic.arrays import Floats, Ints
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
-from kinesic_server import angles, graphs
+from kinesic_server import graphs
 from kinesic_server.graphs import LOOKAHEAD_FRAMES, SEGMENT_WORDS, STEP_FRAMES, WINDOW_FRAMES
 from kinesic_server.speech.lexicon import WORD_FEATURES, Lexicon
 from kinesic_server.speech.word_track import near_words, word_channels, word_spans_s
 from kinesic_training.corpus import Corpus
 from kinesic_training.movements import ARMS
+from kinesic_training.shelf import Shelf
 from kinesic_training.transformer.network import SCALE
 from kinesic_training.transformer.tokens import LONGEST_WAIT, Tokens, tokenise
 
@@ -29,6 +31,7 @@ on the off chance. So the less it may see, the later the motion that it is taugh
 """
 _AUDIO_ONLY, _TEXT_ONLY = 0.58, 0.17
 _MOVER_PIECES = 400
+_SAMPLED_GOALS = 60_000
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,40 @@ class _Piece:
     word_features: Floats
     tokens: Tokens
     """Its poses are scaled, from rest."""
-    frames: Floats | None
+
+
+class _Pieces:
+    def __init__(self, scratch: Path | None) -> None:
+        self._shelf = Shelf(scratch)
+        self.steps: list[int] = []
+        """The length of each."""
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def append(self, piece: _Piece) -> None:
+        arrays = vars(piece) | vars(piece.tokens)
+        del arrays["tokens"]
+        self._shelf.append(arrays)
+        self.steps.append(len(piece.tokens.events))
+
+    def __getitem__(self, index: int) -> _Piece:
+        arrays = self._shelf[index]
+        tokens = Tokens(**{field.name: arrays.pop(field.name) for field in fields(Tokens)})
+        return _Piece(**arrays, tokens=tokens)
 
 
 class Dataset:
-    def __init__(self, corpus: Corpus, lexicon: Lexicon, rest: Floats) -> None:
-        self.learning: list[_Piece] = []
-        self.held_out: list[_Piece] = []
+    """It learns from the training takes and holds out the validation takes. Both wait on disk, in `scratch`."""
+
+    def __init__(self, corpus: Corpus, lexicon: Lexicon, rest: Floats, scratch: Path | None = None) -> None:
+        self.learning, self.held_out = _Pieces(scratch), _Pieces(scratch)
+        self._motion = Shelf(scratch)
         scale = SCALE.numpy()
-        for take in corpus:
+        for entry in corpus.entries:
+            if entry.split == "test" or not entry.has_poses:
+                continue
+            take = corpus.take(entry.number, audio=False)
             spans_s, features = word_spans_s(take.words), np.zeros((0, WORD_FEATURES), np.float16)
             if take.words:
                 features = lexicon.features([word.text for word in take.words]).astype(np.float16)
@@ -54,27 +82,37 @@ class Dataset:
                 poses = take.poses[start : start + _PIECE_FRAMES]
                 raw = tokenise(poses)
                 goals, earlier = (raw.goals - rest) * scale, (raw.earlier_arms - rest[ARMS]) * scale[ARMS]
+                tokens = Tokens(raw.events, goals.astype(np.float16), earlier.astype(np.float16), raw.clocks)
+                prosody = take.prosody[start : start + _PIECE_FRAMES + LOOKAHEAD_FRAMES]
                 pieces = self.held_out if take.held_out else self.learning
-                pieces.append(
-                    _Piece(
-                        take.prosody[start : start + _PIECE_FRAMES + LOOKAHEAD_FRAMES],
-                        spans_s - np.float32(start / FPS),
-                        features,
-                        Tokens(raw.events, goals.astype(np.float16), earlier.astype(np.float16), raw.clocks),
-                        ((poses - rest) * scale).astype(np.float16) if len(pieces) < _MOVER_PIECES else None,
-                    )
-                )
+                pieces.append(_Piece(prosody, spans_s - np.float32(start / FPS), features, tokens))
+                if not take.held_out and len(self._motion) < _MOVER_PIECES:
+                    frames = ((poses - rest) * scale).astype(np.float16)
+                    self._motion.append({"goals": tokens.goals, "events": tokens.events, "frames": frames})
         if not self.learning:
-            raise InputError(f"the corpus {corpus.folder} has no take to learn from")
+            raise InputError(f"the corpus {corpus.folder} has no training take with 3D motion to learn from")
 
-    def goals(self, part: slice, column: int) -> Floats:
-        """Every goal that the trunk (column 0) or the arms (column 1) were sent to."""
-        found = [piece.tokens.goals[1:][piece.tokens.events[:, column] > 0, part] for piece in self.learning]
-        return np.concatenate(found, dtype=np.float32)
+    def goals(self, part: slice, last: Floats) -> Tensor:
+        """A shuffled sample of the goals that the trunk or either arm was sent to, and `last`: (goals, len(last))."""
+
+        def each_piece() -> Iterator[Floats]:
+            for index in range(len(self.learning)):
+                tokens = self.learning[index].tokens
+                yield tokens.goals[1:][tokens.events[:, int(part == ARMS)] > 0, part].reshape(-1, len(last))
+            yield last[None]
+
+        chosen = torch.randperm(sum(map(len, each_piece())))[:_SAMPLED_GOALS].numpy()
+        order = np.argsort(chosen)
+        sample, rising, first = np.empty((len(chosen), len(last)), np.float32), chosen[order], 0
+        for found in each_piece():
+            within = slice(*np.searchsorted(rising, [first, first + len(found)]))
+            sample[order[within]] = found[rising[within] - first]
+            first += len(found)
+        return torch.from_numpy(sample)
 
     def batches(self, size: int, random: np.random.Generator, held_out: bool = False) -> Iterator[dict[str, Tensor]]:
         pieces = self.held_out if held_out else self.learning
-        lengths = np.array([len(piece.tokens.events) for piece in pieces])
+        lengths = np.array(pieces.steps)
         while True:
             windows = [
                 _window(pieces[at], random) for at in random.choice(len(pieces), size, p=lengths / lengths.sum())
@@ -83,18 +121,20 @@ class Dataset:
 
     def motion_batches(self, size: int, random: np.random.Generator) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """Goals (size, steps + 1, 75), events (size, steps, 2) and their frames (size, 3 * steps, 75)."""
-        pieces = [(piece.tokens, piece.frames) for piece in self.learning if piece.frames is not None]
-        goals = torch.from_numpy(np.concatenate([tokens.goals[1:] for tokens, _ in pieces]))
-        events = torch.from_numpy(np.concatenate([tokens.events for tokens, _ in pieces]))
-        frames = torch.from_numpy(np.concatenate([made[: STEP_FRAMES * len(tokens.events)] for tokens, made in pieces]))
-        owner = np.repeat(np.arange(len(pieces)), [len(tokens.events) for tokens, _ in pieces])
-        starts = np.flatnonzero(owner[:-WINDOW_STEPS] == owner[WINDOW_STEPS:])
-        if not len(starts):
-            raise InputError("the corpus has no take of 5 s or more")
+        starts = np.maximum(np.array(self.learning.steps[: len(self._motion)]) - WINDOW_STEPS, 0)
+        firsts = np.cumsum(starts) - starts
+        if not starts.any():
+            raise InputError("the corpus has no training take of 5 s or more")
         while True:
-            steps = torch.from_numpy(random.choice(starts, (size, 1)) + np.arange(WINDOW_STEPS + 1))
-            shown = frames.view(-1, STEP_FRAMES, angles.SIZE)[steps[:, 1:]].flatten(1, 2)
-            yield goals[steps].float(), events[steps[:, 1:]], shown.float()
+            windows = []
+            for drawn in random.choice(starts.sum(), size):
+                index = int(np.searchsorted(firsts, drawn, "right")) - 1
+                piece, start = self._motion[index], drawn - firsts[index] + 1
+                end = start + WINDOW_STEPS
+                shown = piece["frames"][start * STEP_FRAMES : end * STEP_FRAMES]
+                windows.append((piece["goals"][start : end + 1], piece["events"][start:end], shown))
+            goals, events, frames = (torch.from_numpy(np.stack(column)) for column in zip(*windows, strict=True))
+            yield goals.float(), events, frames.float()
 
 
 def _window(piece: _Piece, random: np.random.Generator) -> dict[str, Floats | Ints]:

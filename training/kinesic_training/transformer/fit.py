@@ -26,8 +26,7 @@ _CLIP_NORM = 2.0
 
 
 def typical(poses: Tensor, count: int) -> Tensor:
-    """`count` k-means centres of (poses, size)."""
-    poses = poses[torch.randperm(len(poses))[:60_000]]
+    """`count` k-means centres of shuffled (poses, size)."""
     centres = poses[torch.arange(count) % len(poses)]
     for _ in range(20):
         nearest = torch.cdist(poses, centres).argmin(dim=1)
@@ -38,7 +37,7 @@ def typical(poses: Tensor, count: int) -> Tensor:
 
 
 def fit(job: Job) -> Trained:
-    data, run = Dataset(job.corpus, job.tables.lexicon, REST), job.run
+    data, run = Dataset(job.corpus, job.tables.lexicon, REST, job.run.folder), job.run
     settings: Training
     if job.start:
         model, settings = Model.load(job.start.file(job.start.model(NAME).weights)), job.recipe.fine_tuning
@@ -82,12 +81,10 @@ def _untrained(shape: Shape, data: Dataset) -> Model:
     model = Model(shape)
     model.rest.copy_(torch.from_numpy(REST))
     model.ready.copy_(torch.from_numpy(READY))
-    arm_goals, trunk_goals = data.goals(ARMS, 1).reshape(-1, angles.ARM_SIZE), data.goals(angles.TRUNK, 0)
-    arm_centres = typical(torch.from_numpy(np.vstack([arm_goals, np.zeros_like(READY)])), shape.arm_codes)
+    arm_centres = typical(data.goals(ARMS, np.zeros_like(READY)), shape.arm_codes)
     model.decoder.left.start_from(arm_centres)
     model.decoder.right.start_from(arm_centres)
-    trunk_goals = np.vstack([trunk_goals, REST[angles.TRUNK]])
-    model.decoder.trunk.start_from(typical(torch.from_numpy(trunk_goals), shape.trunk_codes))
+    model.decoder.trunk.start_from(typical(data.goals(angles.TRUNK, REST[angles.TRUNK]), shape.trunk_codes))
     model.hanging.copy_(arm_centres[:, angles.ELBOW] / SCALE[angles.LEFT][angles.ELBOW] < 0.4)
     return model
 
