@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from kinesic_server.speech.line import Speech
 
 WINDOW = "window"
-_KINDS = {"postures": "kinesic_server.pose.feed:feeds"}
+_KINDS = {"postures": "kinesic_server.pose.feed:feeds", "sentences": "kinesic_server.paper.feed:feeds"}
 """For each kind, a function from the pack, the model and its `encode` graph to a `FeedMaker`."""
 
 

@@ -1,8 +1,10 @@
 """A pack: the folder that holds trained models, word tables and named gestures, under a manifest."""
 
 import hashlib
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -67,6 +69,11 @@ class Manifest(_Versioned):
     sha256: dict[_FileName, str]
 
 
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning("%s", message)
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -95,6 +102,9 @@ class Pack:
             problem = error.errors()[0]
             where = ".".join(map(str, (MANIFEST, *problem["loc"])))
             raise PackError(f"the pack {folder} is damaged: {where}: {problem['msg']}") from error
+        if barred := [s for s in (*manifest.sources, *manifest.table_sources) if not s.commercial_use]:
+            because = ", ".join(f"{source.name} ({source.licence})" for source in distinct(barred))
+            _warn_once(f"the pack {folder} is not cleared for commercial use, because of: {because}")
         return cls(folder, manifest)
 
     def model(self, name: str) -> Model:

@@ -1,12 +1,13 @@
 """The training commands of the `kinesic` program."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
+from kinesic_server.backends.compiling import check_can_compile, compile_pack
 from kinesic_server.pack import Pack, Source
 from kinesic_training.recipe import Recipe
 
@@ -42,7 +43,7 @@ def prepare(
 
 
 def pair(
-    clips: Annotated[Path, typer.Argument(help="A folder of BVH clips of someone talking, without audio.")],
+    clips: Annotated[Path, typer.Argument(help="A folder of talk clips without audio: BVH, glTF or FBX.")],
     speech: Annotated[Path, typer.Argument(help="A folder of speech, with any like-named .TextGrid or .txt files.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The corpus folder to write.")],
     recipe: _Recipe = None,
@@ -67,11 +68,16 @@ def train(
         Path | None, typer.Option(help="The pack to take word tables and named gestures from. By default, Kinesic's.")
     ] = None,
     restart: Annotated[bool, typer.Option("--restart", help="Discard an unfinished run's checkpoints.")] = False,
+    engines: Annotated[
+        bool, typer.Option("--compile", help="End with TensorRT for RTX engines, in the pack's `engines` folder.")
+    ] = False,
 ) -> None:
     """Train a model on a corpus, and write a pack. After an interruption, the same command carries on."""
     from kinesic_training import train as training
     from kinesic_training.packing import Tables
 
+    if engines:
+        check_can_compile()
     settings = Recipe.read(recipe)
     settings.seed = settings.seed if seed is None else seed
     start = None if fine_tune is None else Pack.open(None if fine_tune == "default" else Path(fine_tune))
@@ -80,4 +86,34 @@ def train(
     given = Tables.of(start or Pack.open(output if add else tables))
     if not training.train(settings, corpus, output, given, typer.echo, start=start, add=add, restart=restart):
         return
+    written = Pack.open(output)
+    for path in compile_pack(written, output / "engines") if engines else ():
+        typer.echo(f"{path}: compiled")
     typer.echo(f"{output}: ready for `kinesic serve --pack`")
+
+
+def evaluate(
+    corpus: Annotated[Path, typer.Argument(help="A corpus folder, as `kinesic prepare` writes.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write the JSON and the page in.")],
+    pack: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]PACK[@MODEL]", help="A pack's folder, or `default`. Repeat it to compare."),
+    ] = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]FOLDER", help="Another system's motion, with a file named after each take."),
+    ] = None,
+    split: Annotated[Literal["train", "validation", "test"], typer.Option(help="The takes to score on.")] = "test",
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="How many times to run each model.")] = 3,
+    lookahead: Annotated[float, typer.Option(min=0, max=0.6, help="Seconds of speech that models see ahead.")] = 0.6,
+    bone_map: Annotated[Path | None, typer.Option(help="For the rig of --files.")] = None,
+) -> None:
+    """Score models, or another system's output, against held-out recordings."""
+    from kinesic.rig.mapping import read_bone_map
+    from kinesic_training.evaluation import evaluate as evaluation
+    from kinesic_training.evaluation.report import table
+
+    names = read_bone_map(bone_map) if bone_map else None
+    options = evaluation.Options(pack or ["default"] * (not files), files or [], split, seeds, lookahead, names)
+    typer.echo(table(evaluation.evaluate(corpus, output, options, typer.echo)))
+    typer.echo(f"Open {output / evaluation.PAGE_FILE} to watch them.")

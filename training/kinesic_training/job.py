@@ -19,9 +19,9 @@ class Job:
     start: Pack | None = None
     """The pack to fine-tune."""
 
-    def learned_from(self, steps: int) -> list[str]:
-        """Sentences for the model card."""
-        minutes = self.corpus.index.frames / FPS / 60
+    def learned_from(self, steps: int, frames: int | None = None) -> list[str]:
+        """Sentences for the model card. Give `frames` if the model did not use all of the training takes."""
+        minutes = (frames or sum(entry.frames for entry in self.corpus.entries if entry.split == "train")) / FPS / 60
         length = f"{minutes / 60:.1f} hours" if minutes >= 60 else f"{minutes:.1f} minutes"
         verb = f"The pack `{self.start.manifest.name}` was then fine-tuned" if self.start else "Trained"
         facts = [f"{verb} for {steps:,} steps on {length} of pairs."]

@@ -20,6 +20,8 @@ from kinesic_server.pack import Source
 
 KINDS = {
     "transformer": "kinesic_training.transformer.fit:fit",
+    "paper": "kinesic_training.paper.fit:fit",
+    "pose": "kinesic_training.pose.fit:fit",
 }
 """For each kind of model, the function that takes a `Job` and returns it `Trained`."""
 
@@ -79,6 +81,79 @@ class FineTuning(Training):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 5e-4
 
 
+class PoseShape(_Table):
+    network: Literal["pose", "seq2seq", "rand"] = "pose"
+    attention: bool = True
+    top_hz: Annotated[int, Field(ge=1000, le=8000)] = 4000
+    """The highest band that it hears."""
+    feature_maps: PositiveInt = 8
+    frame_size: PositiveInt = 64
+    """Of the two fully connected layers."""
+    hidden: PositiveInt = 64
+    embedding: PositiveInt = 32
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    temperature: NonNegativeFloat = 1
+    """Postures are sampled. At 0 the likeliest is taken, as in the paper."""
+
+
+class PoseTraining(_Table):
+    steps: PositiveInt = 2000
+    batch: PositiveInt = 24
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
+
+
+class LiftShape(Shape):
+    width: PositiveInt = 64
+    hidden: PositiveInt = 128
+    layers: PositiveInt = 1
+    past_steps: PositiveInt = 9
+    arm_codes: PositiveInt = 384
+    trunk_codes: PositiveInt = 64
+
+
+class LiftTraining(Training):
+    steps: PositiveInt = 2500
+    mover_steps: PositiveInt = 400
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 4e-3
+
+
+class PoseLift(_Table):
+    learn: bool = True
+    """Otherwise, and for a corpus that has only keypoints, the default pack's lift is taken."""
+    hours: PositiveFloat = 6
+    """The most motion to learn from."""
+    model: LiftShape = LiftShape()
+    training: LiftTraining = LiftTraining()
+
+
+class Pose(_Table):
+    transcript_sentences: bool = False
+    """Whether the transcript's punctuation ends a training sentence too, and not only a pause."""
+    run_on: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of training sentences that go on through pauses of under a second, for speech with many."""
+    model: PoseShape = PoseShape()
+    training: PoseTraining = PoseTraining()
+    lift: PoseLift = PoseLift()
+
+
+class Paper(_Table):
+    """The Transformer paper's model, with that paper's values."""
+
+    glove: Path | None = None
+    nrc_vad: Path | None = None
+    vocabulary: PositiveInt = 50_000
+    """How many of GloVe's commonest words the pack keeps, besides those that the corpus has."""
+    layers: PositiveInt = 4
+    width: PositiveInt = 250
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    epochs: PositiveInt = 100
+    batch: PositiveInt = 8
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    decay: Annotated[float, Field(gt=0, le=1)] = 0.999
+    """Of the learning rate, each epoch."""
+
+
 class Recipe(_Table):
     name: str = "custom"
     kind: str = "transformer"
@@ -93,6 +168,8 @@ class Recipe(_Table):
     model: Shape = Shape()
     training: Training = Training()
     fine_tuning: FineTuning = FineTuning()
+    paper: Paper = Paper()
+    pose: Pose = Pose()
 
     @classmethod
     def read(cls, path: Path | None) -> Self:
@@ -107,6 +184,10 @@ class Recipe(_Table):
             raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
         if recipe.kind not in KINDS:
             raise InputError(f"{path}: kind: there is no {recipe.kind!r}; choose from: {', '.join(KINDS)}")
+        recipe.paper.glove, recipe.paper.nrc_vad = (
+            given and (path.parent / given.expanduser()).resolve()
+            for given in (recipe.paper.glove, recipe.paper.nrc_vad)
+        )
         for group in (*recipe.clips, *recipe.speech):
             if group.source is not None and group.source not in recipe.sources:
                 raise InputError(f"{path}: there is no [sources.{group.source}] table")

@@ -91,6 +91,7 @@ class Dataset:
                     self._motion.append({"goals": tokens.goals, "events": tokens.events, "frames": frames})
         if not self.learning:
             raise InputError(f"the corpus {corpus.folder} has no training take with 3D motion to learn from")
+        self.frames = STEP_FRAMES * sum(self.learning.steps)
 
     def goals(self, part: slice, last: Floats) -> Tensor:
         """A shuffled sample of the goals that the trunk or either arm was sent to, and `last`: (goals, len(last))."""

@@ -11,10 +11,10 @@ from kinesic_server import angles
 from kinesic_training.authoring.phrases import READY
 from kinesic_training.authoring.posing import REST
 from kinesic_training.job import Job
-from kinesic_training.loop import Stage
+from kinesic_training.loop import Run, Stage
 from kinesic_training.movements import ARMS
 from kinesic_training.packing import Trained
-from kinesic_training.recipe import Shape, Training
+from kinesic_training.recipe import Training
 from kinesic_training.transformer.dataset import Dataset
 from kinesic_training.transformer.export import export
 from kinesic_training.transformer.losses import choice_losses, mover_losses
@@ -37,12 +37,23 @@ def typical(poses: Tensor, count: int) -> Tensor:
 
 
 def fit(job: Job) -> Trained:
-    data, run = Dataset(job.corpus, job.tables.lexicon, REST, job.run.folder), job.run
+    data = Dataset(job.corpus, job.tables.lexicon, REST, job.run.folder)
     settings: Training
     if job.start:
         model, settings = Model.load(job.start.file(job.start.model(NAME).weights)), job.recipe.fine_tuning
     else:
-        model, settings = _untrained(job.recipe.model, data), job.recipe.training
+        model, settings = Model(job.recipe.model), job.recipe.training
+        start_from(model, data)
+    teach(model, data, settings, job.run)
+    weights = sum(weight.numel() for weight in model.parameters())
+    what = f"A Transformer of {weights / 1e6:.1f} million weights that turns speech into upper-body gestures."
+    return Trained(
+        NAME, partial(export, model), [*([] if job.start else [what]), *job.learned_from(settings.steps, data.frames)]
+    )
+
+
+def teach(model: Model, data: Dataset, settings: Training, run: Run) -> None:
+    """Train the movers, and then the network."""
     motion, speech = data.motion_batches(settings.batch, run.random), data.batches(settings.batch, run.random)
 
     movers = [*model.trunk_mover.parameters(), *model.arm_mover.parameters()]
@@ -72,13 +83,11 @@ def fit(job: Job) -> Trained:
             lambda: islice(data.batches(32, np.random.default_rng(0), held_out=True), 8 if data.held_out else 0),
         ),
     )
-    weights = sum(weight.numel() for weight in model.parameters())
-    what = f"A Transformer of {weights / 1e6:.1f} million weights that turns speech into upper-body gestures."
-    return Trained(NAME, partial(export, model), [*([] if job.start else [what]), *job.learned_from(settings.steps)])
 
 
-def _untrained(shape: Shape, data: Dataset) -> Model:
-    model = Model(shape)
+def start_from(model: Model, data: Dataset) -> None:
+    """Give a new model its rest pose, and the typical poses of a corpus."""
+    shape = model.shape
     model.rest.copy_(torch.from_numpy(REST))
     model.ready.copy_(torch.from_numpy(READY))
     arm_centres = typical(data.goals(ARMS, np.zeros_like(READY)), shape.arm_codes)
@@ -86,7 +95,6 @@ def _untrained(shape: Shape, data: Dataset) -> Model:
     model.decoder.right.start_from(arm_centres)
     model.decoder.trunk.start_from(typical(data.goals(angles.TRUNK, REST[angles.TRUNK]), shape.trunk_codes))
     model.hanging.copy_(arm_centres[:, angles.ELBOW] / SCALE[angles.LEFT][angles.ELBOW] < 0.4)
-    return model
 
 
 def _rate(steps: int, step: int) -> float:
