@@ -7,18 +7,22 @@ from kinesic.arrays import Floats
 IDENTITY = np.array([0, 0, 0, 1], np.float32)
 
 
+def _of(x: Floats, y: Floats, z: Floats, w: Floats) -> Floats:
+    """What `np.stack` would give, at a fraction of its fixed cost."""
+    q = np.empty((*x.shape, 4), x.dtype)
+    q[..., 0], q[..., 1], q[..., 2], q[..., 3] = x, y, z, w
+    return q
+
+
 def multiply(a: Floats, b: Floats) -> Floats:
     """The rotation that applies `b`, then `a`."""
     ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
     bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
-    return np.stack(
-        [
-            aw * bx + ax * bw + ay * bz - az * by,
-            aw * by - ax * bz + ay * bw + az * bx,
-            aw * bz + ax * by - ay * bx + az * bw,
-            aw * bw - ax * bx - ay * by - az * bz,
-        ],
-        axis=-1,
+    return _of(
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
     )
 
 
@@ -40,8 +44,10 @@ def rotate(q: Floats, vector: Floats) -> Floats:
 
 def from_rotvec(rotvec_rad: Floats) -> Floats:
     """From (..., 3) axes scaled by their angles."""
-    angle = np.sqrt(np.einsum("...i,...i->...", rotvec_rad, rotvec_rad) + 1e-20)[..., None]
-    return np.concatenate([rotvec_rad * (np.sin(angle / 2) / angle), np.cos(angle / 2)], axis=-1)
+    x, y, z = rotvec_rad[..., 0], rotvec_rad[..., 1], rotvec_rad[..., 2]
+    angle = np.sqrt(x * x + y * y + z * z + 1e-20)
+    scale = np.sin(angle / 2) / angle
+    return _of(x * scale, y * scale, z * scale, np.cos(angle / 2))
 
 
 def to_rotvec(q: Floats) -> Floats:

@@ -1,9 +1,13 @@
-"""Tables with a row for each character or frame, which are allocated ahead and seldom grow."""
+"""What NumPy lacks for work that must keep time."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from kinesic.arrays import Floats
+
+_UNTHREADED_PRODUCTS = 1 << 18
 
 
 def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
@@ -13,3 +17,18 @@ def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
     longer = np.zeros((max(rows, 2 * len(table)), *table.shape[1:]), table.dtype)
     longer[: len(table)] = table
     return longer
+
+
+def product(a: Floats, b: Floats) -> Floats:
+    """`a @ b` for matrices, in pieces so small that OpenBLAS leaves its threads asleep.
+
+    Once woken they spin, on cores that a program which embeds us has other uses for.
+    """
+    (rows, inner), columns = a.shape, b.shape[1]
+    size = max(_UNTHREADED_PRODUCTS // (min(rows, inner) * columns), 1)
+    if inner > rows:
+        total: Floats = a[:, :size] @ b[:size]
+        for at in range(size, inner, size):
+            total += a[:, at : at + size] @ b[at : at + size]
+        return total
+    return np.concatenate([a[at : at + size] @ b for at in range(0, rows, size)])

@@ -53,8 +53,11 @@ class Bearings:
         self._changed[row] = frame - 1
 
     def _at(self, rows: Ints, frames: Ints) -> Floats:
+        """(batch, frames, size) bearings, or (batch, 1, size) if none is changing."""
         progress = np.minimum((frames - self._changed[rows, None]) / _CHANGE_FRAMES, 1).astype(np.float32)[..., None]
         start, end = self._ends[rows, None, 0], self._ends[rows, None, 1]
+        if progress.min() == 1:
+            return end
         # Fastest at first, so that a slider which is still moving has an effect.
         bearing: Floats = end + (start - end) * (1 - progress) ** 3 * (1 + 2 * progress)
         return bearing

@@ -12,6 +12,7 @@ from kinesic_server import angles, chance, mood
 from kinesic_server.finishing import JOIN_FRAMES, Bearings, Join
 from kinesic_server.gestures.library import Library
 from kinesic_server.gestures.player import Player
+from kinesic_server.gestures.variant import LONGEST_LEAD_FRAMES
 from kinesic_server.graphs import STEP_FRAMES
 from kinesic_server.speech.line import Speech
 from kinesic_server.speech.prosody import LOUDNESS, VOICING
@@ -87,6 +88,8 @@ class Performer:
         while speech.planned:
             cue = speech.planned[0]
             stroke = round(cue.stroke_s * FPS) - speech.made
+            if stroke - LONGEST_LEAD_FRAMES >= frames:
+                break
             start = max((stroke - self._player.lead_frames(cue.gesture)) // STEP_FRAMES * STEP_FRAMES, done)
             if start >= frames:
                 break

@@ -531,3 +531,37 @@ def test_any_order_of_requests_leaves_every_line_whole_and_ended_once(world, see
             assert frames["index"] == index
             index += len(frames["rotations"]) // protocol.FRAME_BYTES
         assert len(watcher.got("ended", started["line"])) == 1 or started["kind"] == "idle"
+
+
+@pytest.fixture
+def slow_starts(world, engine, monkeypatch):
+    """A message that starts 60 lines, each of which takes 10 ms of the virtual clock."""
+    speech = engine.speech
+
+    def slowly(*arguments, **options):
+        world.now += 0.01
+        return speech(*arguments, **options)
+
+    monkeypatch.setattr(engine, "speech", slowly)
+    return msgpack.packb([{"type": "say", "character": "crowd", "line": str(n), "text": "Yes."} for n in range(60)])
+
+
+def test_a_crowd_that_starts_does_not_stall_a_playing_line(world, slow_starts):
+    playing, crowd = world.join(), world.join("crowd")
+    playing.say("long", 3)
+    world.run(0.5)
+    world.core.receive(crowd.peer, slow_starts)
+    world.core.receive(crowd.peer, msgpack.packb([{"type": "ping"}]))
+    while not crowd.got("pong"):
+        world.core.work()
+    world.run(0.2)
+    assert np.diff([item["at"] for item in playing.got("frames")]).max() < 0.15
+    answers = [item.get("line") for item in crowd.items if item["type"] in ("queued", "pong")]
+    assert answers == [*map(str, range(60)), None]
+
+
+def test_requests_that_wait_their_turn_outlive_the_connection(world, slow_starts):
+    crowd = world.join("crowd")
+    world.core.receive(crowd.peer, slow_starts)
+    world.core.disconnect(crowd.peer)
+    assert len(world.core.characters["", "crowd"].lines) == 60

@@ -53,7 +53,7 @@ def planned(library, text, chosen=()):
     """With a word a second."""
     script = parse_text(text)
     words = [Word(word, index, index + 0.8) for index, word in enumerate(script.words)]
-    cues, warnings = plan(script, words, chosen, library)
+    cues, warnings = plan(script, words, lambda among: [c for c in chosen if c[0] in among], library)
     return [(cue.gesture, cue.stroke_s, cue.tagged) for cue in cues], warnings
 
 

@@ -82,4 +82,4 @@ def open_backend(name: str, pack: Pack, model: Model) -> Backend:
             _log.info("using the CPU: %s", error)
     step = CpuGraph(pack.file(model.step))
     check_golden(step, pack, model)
-    return Backend("cpu", model, encode, step, max_batch=32)
+    return Backend("cpu", model, encode, step, max_batch=64)

@@ -1,3 +1,4 @@
+import gc
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -33,6 +34,7 @@ def serve(
 
 def run(engine: Engine, settings: Settings, then: Callable[[Addresses], object] = lambda _: None) -> None:
     def announce(addresses: Addresses) -> None:
+        gc.freeze()  # Or each full collection would pause to look through all that has been loaded.
         urls = " and ".join(url for url in (addresses.url, addresses.zmq_url) if url)
         print(f"Kinesic is listening on {urls} ({engine.backend_name}). Viewer: {addresses.http_url}", flush=True)
         then(addresses)

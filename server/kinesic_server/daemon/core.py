@@ -1,8 +1,10 @@
 """The daemon without its sockets: messages in, messages out, on whatever clock it is given."""
 
 import logging
+import math
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -27,6 +29,9 @@ EXPIRY_S = 120.0
 TICK_S = 0.05
 _LOW_MARGIN_S = 0.15
 _QUICK_TEXT_CHARACTERS = 500
+_SLICE_S = 0.003
+"""How long one connection's requests may take at a time, so that a crowd which starts does not hold up the rest."""
+_MAX_BACKLOG_BYTES = 4 * protocol.MAX_MESSAGE_BYTES
 
 _log = logging.getLogger("kinesic")
 
@@ -53,6 +58,7 @@ class Core:
         self._engine, self._offload, self._token, self._clock = engine, offload, token, clock
         self._scheduler = Scheduler(engine)
         self._dirty: set[Peer] = set()
+        self._backlogged: deque[Peer] = deque()
         self._preparing: dict[Line, Character] = {}
         self._held_bytes = 0
         self._tick = int(clock() / TICK_S)
@@ -66,6 +72,11 @@ class Core:
         return peer
 
     def disconnect(self, peer: Peer) -> None:
+        """What it has already sent still counts."""
+        self._handle_requests(peer, math.inf)
+        self._close(peer)
+
+    def _close(self, peer: Peer) -> None:
         peer.closed = True
         self._dirty.add(peer)
         self.peers.discard(peer)
@@ -73,22 +84,37 @@ class Core:
             self._leave(peer, character, self._clock())
 
     def receive(self, peer: Peer, message: bytes | str) -> None:
-        now_s = self._clock()
         try:
             items = protocol.unpack_message(message)
         except InputError as error:
+            self._handle_requests(peer, math.inf)
             self._report(peer, error, {})
             return
-        for item in items:
-            if peer.closed:
-                break
+        peer.requests += items
+        peer.request_bytes += len(message)
+        # Catching up at once stops the transport from reading, which slows a client that sends too fast.
+        self._handle_requests(peer, math.inf if peer.request_bytes > _MAX_BACKLOG_BYTES else _SLICE_S)
+
+    def _handle_requests(self, peer: Peer, for_s: float) -> None:
+        """Handle a peer's requests in order, and leave to `work` those that there is no time for."""
+        start_s = self._clock()
+        while peer.requests and not peer.closed:
+            if (now_s := self._clock()) - start_s > for_s:
+                if peer not in self._backlogged:
+                    self._backlogged.append(peer)
+                return
+            item = peer.requests.popleft()
             try:
                 self._handle(peer, item, now_s)
             except Exception as error:
                 self._report(peer, error, item)
+        peer.requests.clear()
+        peer.request_bytes = 0
 
     def work(self) -> float:
         """Do a little of what is due, at most one batch. Returns the seconds until it should be called again."""
+        if self._backlogged:
+            self._handle_requests(self._backlogged.popleft(), _SLICE_S)
         now_s = self._clock()
         if self._preparing:
             self._accept_prepared(now_s)
@@ -101,7 +127,7 @@ class Core:
         worked = live or self._scheduler.step_bakes(now_s)
         if not self._scheduler.busy:
             self._flush()
-        if worked:
+        if worked or self._backlogged:
             return 0.0
         return max(0.0, (self._tick + 1) * TICK_S - self._clock()) if self.characters else 60.0
 
@@ -139,7 +165,7 @@ class Core:
 
     def _refuse(self, peer: Peer, code: str, message: str) -> None:
         peer.send_error(code, message, fatal=True)
-        self.disconnect(peer)
+        self._close(peer)
 
     def _report(self, peer: Peer, error: Exception, item: protocol.Item) -> None:
         code, message = "limit" if isinstance(error, LimitError) else "input", str(error)
@@ -171,6 +197,9 @@ class Core:
         match protocol.parse_request(item):
             case protocol.Audio() as request:
                 self._push(peer, self._subscribed(peer, request), request, now_s)
+            case protocol.Clock() as request:
+                # The next tick acts on it, in a batch with everyone else.
+                self._subscribed(peer, request).report(peer, request, now_s)
             case protocol.Character() as request:
                 self._subscribe(peer, request, now_s)
             case protocol.ForCharacter() as request:
@@ -182,7 +211,7 @@ class Core:
             case protocol.Ping():
                 peer.send({"type": "pong"})
             case protocol.Bye():
-                self.disconnect(peer)
+                self._close(peer)
             case _:
                 raise InputError("a connection says hello only once")
 
@@ -230,8 +259,6 @@ class Core:
 
     def _command(self, peer: Peer, character: Character, request: protocol.ForCharacter, now_s: float) -> None:
         match request:
-            case protocol.Clock():
-                character.report(peer, request, now_s)
             case protocol.Say() | protocol.Speak():
                 self._add_line(peer, character, request, now_s)
             case protocol.Close():

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from kinesic_server.engine import Engine
 
 _log = logging.getLogger("kinesic")
 _AFTER_FAULT_S = 0.1
+_TURNS_TO_RECEIVE = 3
+"""A message takes several turns of the loop to get from a socket to the core, and a batch in each would delay it."""
 
 
 def _warm_up(engine: Engine) -> None:
@@ -28,7 +31,7 @@ def _warm_up(engine: Engine) -> None:
 
 
 class Driver:
-    """Each turn of the loop runs at most one batch, so that sockets are served in between."""
+    """Runs one batch at a time, so that sockets are served in between."""
 
     def __init__(self, engine: Engine, token: str | None = None) -> None:
         _warm_up(engine)
@@ -93,4 +96,10 @@ class Driver:
         except Exception:
             _log.exception("the scheduler failed")
             delay_s = _AFTER_FAULT_S
-        self._turn = self._loop.call_later(delay_s, self._work) if delay_s else self._loop.call_soon(self._work)
+        if delay_s:
+            self._turn = self._loop.call_later(delay_s, self._work)
+        else:
+            self._work_after(_TURNS_TO_RECEIVE)
+
+    def _work_after(self, turns: int) -> None:
+        self._turn = self._loop.call_soon(partial(self._work_after, turns - 1) if turns else self._work)

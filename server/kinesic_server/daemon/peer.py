@@ -33,6 +33,10 @@ class Peer:
         self.closed = False
         """The transport sends what is left, and hangs up."""
         self.characters: dict[str, Character] = {}
+        self.requests: deque[protocol.Item] = deque()
+        """Received, and not yet handled."""
+        self.request_bytes = 0
+        """Received since `requests` was last empty."""
         self.unread_bytes = 0
         self._unread: deque[tuple[bytes, Span | None]] = deque()
         self._dirty = dirty

@@ -1,8 +1,9 @@
 """Decides what the model works on next: live lines by earliest deadline, then baked lines."""
 
-import heapq
 import logging
+import math
 from dataclasses import dataclass
+from itertools import takewhile
 
 from kinesic import protocol
 from kinesic.arrays import Floats
@@ -51,9 +52,11 @@ class Scheduler:
 
     def step_live(self, now_s: float) -> list[Character]:
         """Run one batch. Returns those whose lines started with it, which should not wait for the others."""
-        batch = heapq.nsmallest(self._engine.max_batch, self._deadlines_s, key=self._deadlines_s.__getitem__)
+        due = sorted(self._deadlines_s, key=self._deadlines_s.__getitem__)
+        # A line's first frames go in a small, quick batch. Other batches are of even size, as each has a fixed cost.
+        starting = list(takewhile(lambda character: not character.playing[-1].started, due[: self._engine.max_batch]))
+        batch = starting or due[: math.ceil(len(due) / math.ceil(len(due) / self._engine.max_batch))]
         lines = [character.playing[-1] for character in batch]
-        starting = [character for character, line in zip(batch, lines, strict=True) if not line.started]
         if stepped := self._step(batch, lines, [c.performer for c in batch if c.performer], 1, now_s):
             rotations, counts = stepped
             encoded = protocol.encode_frames(rotations)

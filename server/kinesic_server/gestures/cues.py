@@ -1,8 +1,11 @@
 """Which named gestures a line plays, and when."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from kinesic.arrays import Ints
 from kinesic.errors import InputError
 from kinesic.timing import Word
 from kinesic_server.gestures.library import Library
@@ -22,11 +25,12 @@ class Planned:
 
 
 def plan(
-    script: Script, words: Sequence[Word], chosen: Sequence[tuple[int, str, float]], library: Library
+    script: Script, words: Sequence[Word], choose: Callable[[Ints], Sequence[tuple[int, str, float]]], library: Library
 ) -> tuple[list[Planned], list[str]]:
     """A line's cues in time order, and a warning for each unknown tag.
 
-    `words` are the script's, with their times. `chosen` holds a word's index, a gesture and a confidence.
+    `words` are the script's, with their times. `choose` takes the indices of words, and gives an index, a gesture and
+    a confidence for each that calls for a gesture.
     """
 
     def time_s(index: int) -> float:
@@ -43,7 +47,12 @@ def plan(
             except InputError as error:
                 warnings[name] = str(error)
 
-    for index, name, _ in sorted(chosen, key=lambda choice: -choice[2]):
+    # Choosing is the slowest part of starting a line, so words that a tag has crowded out are not considered.
+    starts_s = np.array([word.start_s for word in words])
+    tags_s = np.sort([-np.inf, *(cue.stroke_s for cue in cues), np.inf])
+    after = np.searchsorted(tags_s, starts_s)
+    free = np.minimum(tags_s[after] - starts_s, starts_s - tags_s[after - 1]) >= _APART_S
+    for index, name, _ in sorted(choose(np.flatnonzero(free)), key=lambda choice: -choice[2]):
         stroke_s = time_s(index)
         if name in library.names and all(
             abs(stroke_s - cue.stroke_s) >= (_SAME_APART_S if cue.gesture == name else _APART_S) for cue in cues

@@ -1,6 +1,6 @@
 """A line's audio on its way to becoming prosody, which is computed only when a step needs it."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -12,6 +12,8 @@ from kinesic.timing import frame_count
 from kinesic_server.arrays import grown
 from kinesic_server.graphs import HEARD
 from kinesic_server.speech import prosody
+
+_SAMPLE_BYTES = 4
 
 
 class AudioTrack:
@@ -27,19 +29,19 @@ class AudioTrack:
         """(frames, 4): prosody and a 1 for each frame analysed, then zeros."""
         self._speaker: Floats = prosody.PRIOR
         self._samples = 0
-        self._waiting: deque[Floats] = deque()
-        self._buffer: Floats = np.empty(0, np.float32)
-        self._buffer_start = 0
+        self._first_sample = prosody.window_start(0, sample_rate)
+        # float32 from `_first_sample` on. A bytearray grows at its end and shrinks at its start without copying.
+        self._kept = bytearray(-self._first_sample * _SAMPLE_BYTES)
 
     def push(self, samples: Floats) -> None:
-        samples = np.array(samples, np.float32)  # A copy, as callers reuse their buffers.
+        samples = np.asarray(samples, np.float32, order="C")
         if self.closed:
             raise InputError("the line is closed and takes no more audio")
         if samples.ndim != 1:
             raise InputError(f"audio must be mono, with one dimension; this has the shape {samples.shape}")
         if not np.isfinite(samples).all():
             raise InputError("the audio has samples that are not finite (NaN or infinity)")
-        self._waiting.append(samples)
+        self._kept += samples.data
         self._samples += len(samples)
         self.frames = prosody.frames_heard(self._samples, self.sample_rate)
 
@@ -50,48 +52,42 @@ class AudioTrack:
     def skip_to(self, frame: int) -> None:
         """Let go of the audio before `frame`, unheard."""
         self.analysed = max(self.analysed, min(frame, self.frames))
-        self._drop_used()
+        self._drop_before(prosody.window_start(self.analysed, self.sample_rate))
 
-    def _drop_used(self) -> None:
-        keep = prosody.window_start(self.analysed, self.sample_rate)
-        while self._waiting and self._buffer_start + len(self._buffer) <= keep:
-            self._buffer_start += len(self._buffer)
-            self._buffer = self._waiting.popleft()
-        drop = min(max(keep - self._buffer_start, 0), len(self._buffer))
-        self._buffer, self._buffer_start = self._buffer[drop:], self._buffer_start + drop
-
-    def _next_windows(self, count: int) -> Floats:
-        frames = range(self.analysed, self.analysed + count)
-        self._drop_used()
-        pieces = [self._buffer]
-        lacking = prosody.window_end(frames[-1], self.sample_rate) - self._buffer_start - len(self._buffer)
-        while lacking > 0 and self._waiting:
-            pieces.append(self._waiting.popleft())
-            lacking -= len(pieces[-1])
-        if len(pieces) > 1:
-            self._buffer = np.concatenate(pieces)
-        return prosody.cut_windows(self._buffer, self._buffer_start, frames, self.sample_rate)
-
-    def _take(self, found: Floats, speaker: Floats) -> None:
-        end = self.analysed + len(found)
-        self.channels = grown(self.channels, end)
-        self.channels[self.analysed : end, :HEARD] = found
-        self.channels[self.analysed : end, HEARD] = 1
-        self.analysed, self._speaker = end, speaker
+    def _drop_before(self, sample: int) -> None:
+        dropped = min(sample, self._samples) - self._first_sample
+        del self._kept[: dropped * _SAMPLE_BYTES]
+        self._first_sample += dropped
 
 
 def analyse_until(wanted: Iterable[tuple[AudioTrack, int]]) -> None:
     """Bring each track's prosody up to a frame, or as near as its audio allows. Like tracks share one pass."""
-    behind = list(wanted)
-    while behind := [(track, end) for track, end in behind if track.analysed < min(end, track.frames)]:
+    behind = [(track, min(end, track.frames)) for track, end in wanted]
+    while behind := [(track, end) for track, end in behind if track.analysed < end]:
         alike: dict[tuple[int, int], list[AudioTrack]] = defaultdict(list)
         for track, end in behind:
-            count = min(min(end, track.frames) - track.analysed, prosody.BLOCK_FRAMES)
-            alike[track.sample_rate, count].append(track)
+            alike[track.sample_rate, min(end - track.analysed, prosody.BLOCK_FRAMES)].append(track)
         for (sample_rate, count), tracks in alike.items():
             together = prosody.BLOCK_FRAMES // count
-            for group in (tracks[at : at + together] for at in range(0, len(tracks), together)):
-                windows = np.array([track._next_windows(count) for track in group])
-                found, speakers = prosody.analyse(windows, np.array([track._speaker for track in group]), sample_rate)
-                for track, one, speaker in zip(group, found, speakers, strict=True):
-                    track._take(one, speaker)
+            for at in range(0, len(tracks), together):
+                _analyse(tracks[at : at + together], count, sample_rate)
+
+
+def _analyse(tracks: list[AudioTrack], count: int, sample_rate: int) -> None:
+    """Analyse the next `count` frames of each track."""
+    frames = np.array([track.analysed for track in tracks])[:, None] + np.arange(count + 1)
+    starts = prosody.window_start(frames, sample_rate)
+    # Where frames begin is rounded, so one track's may span a sample more than another's.
+    span = prosody.window_end(count - 1, sample_rate) - prosody.window_start(0, sample_rate) + 1
+    size = span * _SAMPLE_BYTES
+    samples = np.frombuffer(b"".join([track._kept[:size].ljust(size, b"\0") for track in tracks]), np.float32)
+    within = starts[:, :-1] - starts[:, :1] + span * np.arange(len(tracks))[:, None]
+    channels = np.ones((len(tracks), count, HEARD + 1), np.float32)
+    speakers = np.array([track._speaker for track in tracks])
+    channels[..., :HEARD], speakers = prosody.analyse(samples, within, speakers, sample_rate)
+    for track, found, speaker, next_start in zip(tracks, channels, speakers, starts[:, -1].tolist(), strict=True):
+        end = track.analysed + count
+        track.channels = grown(track.channels, end)
+        track.channels[track.analysed : end] = found
+        track.analysed, track._speaker = end, speaker
+        track._drop_before(next_start)

@@ -12,12 +12,14 @@ from typing import Self
 import numpy as np
 
 from kinesic.arrays import Floats, Ints
+from kinesic_server.arrays import product
 from kinesic_server.speech.lexicon import Lexicon
 from kinesic_server.speech.tables import pack_names, read_tables, unpack_names, write_tables
 from kinesic_server.speech.text import Ending, ending
 
 _FORMAT = "kinesic-meaning/1"
-_BLOCK_WORDS = 128
+_BLOCK_WORDS = 48
+_EVERY_FORM = np.indices((2, 2, 2, 2), np.float32).reshape(4, -1).T
 
 # Set by cross-validation within the training sentences.
 _THRESHOLD = 0.45
@@ -54,21 +56,35 @@ class Contexts:
         forms = np.column_stack([opens, closes, mood == Ending.QUESTION, mood == Ending.EXCLAMATION])
         return cls(vectors, rows, forms.astype(np.float32))
 
-    def select(self, words: Ints | slice) -> Self:
+    def select(self, words: Ints) -> Self:
         """Some of the words, with only the vectors that they use."""
         used, rows = np.unique(self.rows[words], return_inverse=True)
         return type(self)(self.vectors[used], rows.reshape(-1, 3), self.forms[words])
 
+    def merged(self) -> Self:
+        """The same words, with each distinct vector held once."""
+        places: dict[bytes, int] = {}
+        place = np.array([places.setdefault(vector.tobytes(), len(places)) for vector in self.vectors], np.intp)
+        return type(self)(self.vectors[np.unique(place, return_index=True)[1]], place[self.rows], self.forms)
+
     def likeness(self, others: Self) -> Floats:
-        """The (words, other words) kernel."""
-        distance = 1 - self.vectors @ others.vectors.T
-        alike, neighbourly = np.exp(distance / -_WORD_WIDTH), np.exp(distance / -_NEIGHBOUR_WIDTH)
+        """The (words, other words) kernel. It is quickest if the others are the fewer."""
+        # Each factor is worked out for the distinct vectors or forms, and then copied to the words that have them.
+        distance = 1 - product(self.vectors, others.vectors.T)
         word, before, after = (
-            table[self.rows[:, place]].take(others.rows[:, place], axis=1)
-            for place, table in enumerate([alike, neighbourly, neighbourly])
+            np.exp(distance.take(others.rows[:, place], axis=1) / -width).take(self.rows[:, place], axis=0)
+            for place, width in enumerate([_WORD_WIDTH, _NEIGHBOUR_WIDTH, _NEIGHBOUR_WIDTH])
         )
-        form = np.exp(((2 * self.forms - 1) @ (2 * others.forms - 1).T - self.forms.shape[1]) / (2 * _FORM_WIDTH))
-        kernel: Floats = word * (_ALONE + _BEFORE * before + _AFTER * after + form * (_FORM + _ALL * before * after))
+        form = np.exp(((2 * _EVERY_FORM - 1) @ (2 * others.forms - 1).T - self.forms.shape[1]) / (2 * _FORM_WIDTH))
+        own_form = self.forms.astype(np.intp) @ (8, 4, 2, 1)
+        kernel: Floats = (_ALL * form).take(own_form, axis=0)
+        kernel *= after
+        kernel += _BEFORE
+        kernel *= before
+        after *= _AFTER
+        kernel += after
+        kernel += (_ALONE + _FORM * form).take(own_form, axis=0)
+        kernel *= word
         return kernel
 
 
@@ -86,7 +102,7 @@ class Meaning:
             path, _FORMAT, "gestures", "vectors", "rows", "forms", "weights"
         )
         examples = Contexts(vectors.astype(np.float32), rows.astype(np.intp), forms.astype(np.float32))
-        return cls(unpack_names(names), examples, weights.astype(np.float32))
+        return cls(unpack_names(names), examples.merged(), weights.astype(np.float32))
 
     def save(self, path: Path) -> None:
         tables: dict[str, Floats | Ints] = {
@@ -98,25 +114,29 @@ class Meaning:
         }
         write_tables(path, _FORMAT, tables)
 
-    def choose(self, words: Sequence[str], lexicon: Lexicon) -> list[tuple[int, str, float]]:
-        """(word index, gesture, confidence up to 1) for each word of a line that calls for a gesture, in order."""
-        if not len(words):
+    def choose(self, words: Sequence[str], lexicon: Lexicon, among: Ints | None = None) -> list[tuple[int, str, float]]:
+        """(word index, gesture, confidence up to 1) for each word of a line that calls for a gesture, in order.
+
+        `among` holds the indices of the words to consider, if not all.
+        """
+        among = np.arange(len(words)) if among is None else among
+        if not len(among):
             return []
         contexts = Contexts.of([words], lexicon)
-        blocks = (contexts.select(slice(start, start + _BLOCK_WORDS)) for start in range(0, len(words), _BLOCK_WORDS))
+        blocks = (contexts.select(among[at : at + _BLOCK_WORDS]) for at in range(0, len(among), _BLOCK_WORDS))
         scores = np.concatenate([self._scores(block) for block in blocks])
         best = scores.max(axis=1)
         return [
-            (index, self.gestures[scores[index].argmax()], min(float(best[index]), 1.0))
-            for index in np.flatnonzero(best > _THRESHOLD).tolist()
+            (int(among[row]), self.gestures[scores[row].argmax()], min(float(best[row]), 1.0))
+            for row in np.flatnonzero(best > _THRESHOLD)
         ]
 
     def _scores(self, contexts: Contexts) -> Floats:
         """(words, gestures). They are 0 for a word that the lexicon lacks, such as one of another language."""
         vectors = contexts.vectors[contexts.rows[:, 0]]
-        is_new = (vectors @ self.examples.vectors.T).max(axis=1) < 0.99
+        is_new = product(self.examples.vectors, vectors.T).max(axis=0) < 0.99
         gain = np.where(is_new, _NEW_WORD_GAIN, 1) * vectors.any(axis=1)
-        scores: Floats = gain[:, None] * (contexts.likeness(self.examples) @ self.weights)
+        scores: Floats = gain[:, None] * product(self.examples.likeness(contexts).T, self.weights)
         return scores
 
 

@@ -7,12 +7,15 @@ own recent past, so that the voice, the language and the gain do not matter.
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from kinesic.arrays import Floats
+from kinesic.arrays import Floats, Ints
 from kinesic.humanoid import FPS
 from kinesic.timing import frame_count
+from kinesic_server.arrays import product
 
 LOUDNESS, VOICING, PITCH = range(3)
 """Channels. Loudness is 0 without speech and 1 at the speaker's peaks; pitch is in half octaves from their mean."""
@@ -24,9 +27,14 @@ PRIOR = np.array([0.0, -42.0, 0.3 * np.log2(160), 0.3])
 
 _WINDOW_S = 0.05
 _PITCHES_HZ = np.geomspace(65, 420, 100)
+_OCTAVES = np.log2(_PITCHES_HZ)
 _FLOOR_RISE_DB = 6 / FPS
 _PEAK_FALL_DB = 2.5 / FPS
 _PITCH_MEMORY_FRAMES = 8 * FPS
+_CACHED_SAMPLES = 1 << 15
+"""How many to transform at once, so that they stay in the processor's cache."""
+
+_Frames = TypeVar("_Frames", int, Ints)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ def _analyser(sample_rate: int) -> _Analyser:
     return _Analyser(window, fft_size, band, weight[:, None] * np.cos(2 * np.pi * low_hz[:, None] * lags_s) / taper)
 
 
-def window_start(frame: int, sample_rate: int) -> int:
+def window_start(frame: _Frames, sample_rate: int) -> _Frames:
     """The first sample that a frame reads. It is negative for frame 0."""
     return (2 * frame + 1) * sample_rate // (2 * FPS) - round(_WINDOW_S * sample_rate) // 2
 
@@ -69,33 +77,37 @@ def frames_heard(samples: int, sample_rate: int) -> int:
     return frames - 1 if frames and window_end(frames - 1, sample_rate) > samples else frames
 
 
-def cut_windows(samples: Floats, first_sample: int, frames: range, sample_rate: int) -> Floats:
-    """The (frames, window) samples to analyse, from audio that begins at `first_sample`. Zeros stand beyond it."""
-    start, end = window_start(frames[0], sample_rate), window_end(frames[-1], sample_rate)
-    span = samples[max(start - first_sample, 0) : end - first_sample]
-    if len(span) < end - start:
-        before = max(first_sample - start, 0)
-        span = np.pad(span, (before, end - start - before - len(span)))
-    centres = np.arange(2 * frames.start + 1, 2 * frames.stop, 2) * sample_rate // (2 * FPS)
-    size = round(_WINDOW_S * sample_rate)
-    # What `sliding_window_view` makes, without checks that cost more than the rest of this function.
-    every: Floats = np.ndarray(
-        (len(span) - size + 1, size), span.dtype, np.ascontiguousarray(span), 0, 2 * (span.itemsize,)
-    )
-    return every[centres - centres[0]]
+def _band_power(samples: Floats, starts: Ints, analyser: _Analyser) -> Floats:
+    """(windows, bins) squared magnitudes of the windows that begin at `starts`."""
+    size, bins = len(analyser.window), len(analyser.band)
+    windows = sliding_window_view(samples, size)
+    together = 4 * max(_CACHED_SAMPLES // (4 * analyser.fft_size), 1)
+    # NumPy transforms several rows in step, but only if it need not pad them itself.
+    padded = np.zeros((min(together, len(starts)), analyser.fft_size))
+    power = np.empty((len(starts), bins))
+    for at in range(0, len(starts), together):
+        rows = padded[: len(starts) - at]
+        rows[:, :size] = windows[starts[at : at + together]]
+        rows[:, :size] *= analyser.window
+        spectrum = np.fft.rfft(rows)[:, :bins]
+        np.add(spectrum.real**2, spectrum.imag**2, out=power[at : at + together])
+    return power
 
 
-def analyse(windows: Floats, speakers: Floats, sample_rate: int) -> tuple[Floats, Floats]:
-    """Prosody (speakers, frames, 3) of (speakers, frames, window) samples, and the next (speakers, 4) state."""
+def analyse(samples: Floats, starts: Ints, speakers: Floats, sample_rate: int) -> tuple[Floats, Floats]:
+    """Prosody (speakers, frames, 3), and the next (speakers, 4) state.
+
+    `starts` (speakers, frames) says where each frame's window begins in the (n,) `samples`.
+    """
+    # In float64, since float32's last bits depend on the batch, and are too large for rounding to hide.
     analyser = _analyser(sample_rate)
-    spectrum = np.fft.rfft(windows * analyser.window, analyser.fft_size)[..., : len(analyser.band)]
-    power = (spectrum.real**2 + spectrum.imag**2).reshape(-1, len(analyser.band))
-    level_db = 10 * np.log10(power @ analyser.band + 1e-8).reshape(windows.shape[:2])
-    correlation = (power[:, : len(analyser.to_periodicity)] @ analyser.to_periodicity).reshape(*level_db.shape, -1)
+    power = _band_power(samples, starts.ravel(), analyser)
+    level_db = 10 * np.log10(power @ analyser.band + 1e-8).reshape(starts.shape)
+    low_power = power[:, : len(analyser.to_periodicity)]
+    correlation = product(low_power, analyser.to_periodicity).reshape(*level_db.shape, -1)
     periodicity = correlation[..., :-1] / (correlation[..., -1:] + 1e-12)
     # Twice a period correlates as well as the period does, so higher pitches get a head start.
-    octaves = np.log2(_PITCHES_HZ)
-    octave = octaves[(periodicity + 0.04 * octaves).argmax(-1)]
+    octave = _OCTAVES[(periodicity + 0.04 * _OCTAVES).argmax(-1)]
     return _normalise(level_db, _ramp(periodicity.max(-1), 0.45, 0.7), octave, speakers)
 
 
@@ -131,8 +143,9 @@ def prosody_of(samples: Floats, sample_rate: int) -> Floats:
     """(frames, 3) prosody of a whole mono recording."""
     frames = frame_count(len(samples), sample_rate)
     prosody, speaker = np.empty((frames, CHANNELS), np.float32), PRIOR[None]
-    for start in range(0, frames, BLOCK_FRAMES):
-        block = range(start, min(start + BLOCK_FRAMES, frames))
-        found, speaker = analyse(cut_windows(samples, 0, block, sample_rate)[None], speaker, sample_rate)
-        prosody[block.start : block.stop] = found[0]
+    starts = window_start(np.arange(frames), sample_rate) - window_start(0, sample_rate)
+    padded = np.pad(samples, (-window_start(0, sample_rate), max(window_end(frames, sample_rate) - len(samples), 0)))
+    for at in range(0, frames, BLOCK_FRAMES):
+        found, speaker = analyse(padded, starts[None, at : at + BLOCK_FRAMES], speaker, sample_rate)
+        prosody[at : at + BLOCK_FRAMES] = found[0]
     return prosody

@@ -1,7 +1,7 @@
 """What a pack makes of a line's text."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -39,5 +39,4 @@ class Reader:
 
     def cues(self, script: Script, words: Sequence[Word]) -> tuple[list[Planned], list[str]]:
         """The named gestures to play, and a warning for each unknown tag."""
-        chosen = self._meaning.choose(script.words, self._lexicon) if script.words else []
-        return plan(script, words, chosen, self._library)
+        return plan(script, words, partial(self._meaning.choose, script.words, self._lexicon), self._library)

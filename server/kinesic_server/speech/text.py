@@ -4,11 +4,14 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
 from kinesic.errors import InputError
 
 MAX_TEXT_CHARACTERS = 100_000
 """About an hour and a half of speech."""
+
+_per_word = lru_cache(maxsize=4096)
 
 _HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _HIRAGANA = "\u3041-\u3096"
@@ -99,6 +102,7 @@ def spelling(word: str) -> str:
     return _split(word)[0]
 
 
+@_per_word
 def ending(word: str) -> Ending:
     """The strongest break that a word's punctuation marks."""
     letters, marks = _split(word)
@@ -107,6 +111,7 @@ def ending(word: str) -> Ending:
     return next((kind for kind, pattern in _ENDINGS if pattern.search(marks)), Ending.NONE)
 
 
+@_per_word
 def syllables(word: str) -> int:
     """A guess from the spelling, in any script. It is at least 1."""
     letters = spelling(word)
@@ -117,6 +122,7 @@ def syllables(word: str) -> int:
     return max(count, 1)
 
 
+@_per_word
 def _split(word: str) -> tuple[str, str]:
     plain = unicodedata.normalize("NFKC", word).replace("\u2019", "'").lower()
     found = _SPELLING.search(plain)
