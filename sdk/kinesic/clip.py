@@ -84,18 +84,10 @@ class Clip:
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Clip":
-        """Read a .kinesic, .npz or .bvh file."""
-        from kinesic import bvh
-        from kinesic.formats import compact, npz, reading
+        """Read a .kinesic or .npz clip, or any humanoid's motion from BVH, SMPL-X, glTF or FBX."""
+        from kinesic.motion_files import read_motion
 
-        path = Path(path)
-        suffix = path.suffix.lower()
-        if suffix == ".bvh":
-            return bvh.read_bvh(path)
-        if suffix not in (".kinesic", ".npz"):
-            raise InputError(f"cannot use {path}: a clip is a .kinesic, .npz or .bvh file")
-        with reading(path) as data:
-            return npz.decode(data) if suffix == ".npz" else compact.decode(data)
+        return read_motion(Path(path))
 
 
 def output_suffix(suffix: str, *, with_avatar: bool) -> str:

@@ -213,11 +213,19 @@ def test_folders_hold_variants_and_replace_built_in_gestures(load, library, tmp_
     assert [variant.owns_head for variant in loaded.variants("thumbs_up")] == [True]
 
 
+def test_a_gltf_animation_is_the_same_gesture_as_its_bvh(load, tmp_path):
+    write(tmp_path / "first.bvh", salute())
+    write(tmp_path / "second.glb", salute())
+    (first,), (second,) = load().variants("first"), load().variants("second")
+    assert np.allclose(first.poses, second.poses, atol=0.01)
+
+
 @pytest.mark.parametrize(
     ("name", "motion", "message"),
     [
         ("salute.bvh", None, r"salute\.bvh.*not BVH"),
-        ("salute.fbx", None, r"salute\.fbx: export this gesture as BVH"),
+        ("salute.fbx", None, r"salute\.fbx.*not FBX"),
+        ("salute.dae", None, r"salute\.dae: export this gesture as BVH"),
         ("readme.txt", None, "holds no gesture clips"),
         ("idle.bvh", np.tile(REST, (60, 1)), r"idle\.bvh: found no gesture"),
         ("salute@40.bvh", salute(), "at 40 s, but it lasts 5.00 s"),

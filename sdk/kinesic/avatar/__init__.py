@@ -12,6 +12,7 @@ from kinesic.formats import reading
 from kinesic.glb import Glb
 from kinesic.rig.mapping import BoneMap, map_bones
 from kinesic.rig.retarget import Retargeter
+from kinesic.rig.skeleton import Skeleton
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,8 @@ class Avatar:
         path = Path(path)
         with reading(path) as data:
             match path.suffix.lower():
-                case ".glb" | ".vrm":
-                    glb = gltf.self_contained(Glb.unpack(data), path.parent)
-                case ".gltf":
-                    glb = gltf.self_contained(gltf.from_json(data), path.parent)
+                case ".glb" | ".gltf" | ".vrm":
+                    glb = gltf.read(data, path)
                 case ".fbx":
                     from kinesic.avatar import fbx
 
@@ -41,6 +40,12 @@ class Avatar:
 
     @staticmethod
     def from_glb(glb: Glb, bone_map: BoneMap | None = None) -> "Avatar":
+        skeleton, joints, nodes = Avatar.bones_of(glb, bone_map)
+        return Avatar(glb, Retargeter(skeleton, nodes), joints)
+
+    @staticmethod
+    def bones_of(glb: Glb, bone_map: BoneMap | None) -> tuple[Skeleton, frozenset[int], dict[str, int]]:
+        """Every node, those that move its skins, and the node of each humanoid bone."""
         skeleton = gltf.read_skeleton(glb)
         joints = frozenset(joint for skin in glb.document.get("skins", []) for joint in skin["joints"])
         declared = gltf.vrm_bones(glb)
@@ -48,8 +53,7 @@ class Avatar:
             raise InputError("a skin or the humanoid refers to a node that the file lacks")
         # Numbers that are not finite would otherwise be met only when the export is written.
         json.dumps(glb.document, allow_nan=False)
-        nodes = map_bones(skeleton, bone_map, declared=declared, joints=joints)
-        return Avatar(glb, Retargeter(skeleton, nodes), joints)
+        return skeleton, joints, map_bones(skeleton, bone_map, declared=declared, joints=joints)
 
     @staticmethod
     @cache

@@ -20,45 +20,51 @@ _ROTATION_ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")
 
 def to_glb(data: bytes, folder: Path) -> Glb:
     """In metres, Y up. Textures that the file does not embed are looked for in `folder`."""
-    return _Converter(fbx_records.parse(data), folder).convert()
+    return Scene(fbx_records.parse(data), folder).convert()
 
 
-class _Converter:
+class Scene:
+    """`links` gives what hangs from each object, and on which property. `nodes` gives each model's glTF node."""
+
     def __init__(self, root: Record, folder: Path) -> None:
         self._glb, self._folder = Glb(), folder
-        self._objects = {record.values[0]: record for record in root["Objects"].children}
-        self._links: dict[int, list[tuple[Record, str]]] = defaultdict(list)
+        self.objects = {record.values[0]: record for record in root["Objects"].children}
+        self.links: dict[int, list[tuple[Record, str]]] = defaultdict(list)
         for link in root["Connections"].children:
-            if link.values[1] in self._objects:
-                self._links[link.values[2]].append((self._objects[link.values[1]], "".join(link.values[3:4])))
+            if link.values[1] in self.objects:
+                self.links[link.values[2]].append((self.objects[link.values[1]], "".join(link.values[3:4])))
         settings = {name: values[0] for name, values in root["GlobalSettings"].settings().items() if values}
         self._metres = settings.get("UnitScaleFactor", 1) / 100
-        self._axes = np.eye(4)
+        self.axes = np.eye(4)
         for row, name in enumerate(("CoordAxis", "UpAxis", "FrontAxis")):
-            self._axes[row] = np.eye(4)[settings.get(name, row)] * settings.get(name + "Sign", 1)
-        self._nodes: dict[int, int] = {}
+            self.axes[row] = np.eye(4)[settings.get(name, row)] * settings.get(name + "Sign", 1)
+        self.nodes: dict[int, int] = {}
         self._materials: dict[int, int] = {}
         # A file saved in mid-animation holds that pose in its nodes, and the rest pose only in its skins.
         self._bind_poses = {
             bone.values[0]: _matrix(cluster.get("TransformLink"))
-            for cluster in self._objects.values()
+            for cluster in self.objects.values()
             if cluster.get("TransformLink") is not None
-            for bone in self._below(cluster, "Model")
+            for bone in self.below(cluster, "Model")
         }
 
-    def convert(self) -> Glb:
+    def skeleton(self) -> Glb:
         glb = self._glb
         glb.add("scenes", {"nodes": [glb.add("nodes", {"name": "Scene"})]})
         glb.document["scene"] = 0
-        self._add_children(Record(values=[0]), 0, np.eye(4), np.linalg.inv(self._axes))
-        for key, node in self._nodes.items():
-            for geometry in self._below(self._objects[key], "Geometry"):
-                if len(geometry.get("PolygonVertexIndex", ())):
-                    self._add_mesh(self._objects[key], geometry, node)
+        self._add_children(Record(values=[0]), 0, np.eye(4), np.linalg.inv(self.axes))
         return glb
 
-    def _below(self, record: Record, kind: str) -> list[Record]:
-        return [other for other, _ in self._links[record.values[0]] if other.name == kind]
+    def convert(self) -> Glb:
+        glb = self.skeleton()
+        for key, node in self.nodes.items():
+            for geometry in self.below(self.objects[key], "Geometry"):
+                if len(geometry.get("PolygonVertexIndex", ())):
+                    self._add_mesh(self.objects[key], geometry, node)
+        return glb
+
+    def below(self, record: Record, kind: str) -> list[Record]:
+        return [other for other, _ in self.links[record.values[0]] if other.name == kind]
 
     def _in_metres(self, matrix: Floats) -> Floats:
         scaled = matrix.copy()
@@ -66,14 +72,14 @@ class _Converter:
         return scaled
 
     def _add_children(self, parent: Record, parent_node: int, parent_world: Floats, space: Floats) -> None:
-        for model in self._below(parent, "Model"):
+        for model in self.below(parent, "Model"):
             key = model.values[0]
-            if key in self._nodes:
+            if key in self.nodes:
                 continue
             world = self._bind_poses.get(key, parent_world @ _local_matrix(model.settings()))
             local = self._in_metres(np.linalg.pinv(space) @ world)
             node = self._glb.add("nodes", {"name": model.values[1], **gltf.decompose(local.T.ravel().tolist())})
-            self._nodes[key] = node
+            self.nodes[key] = node
             self._glb.document["nodes"][parent_node].setdefault("children", []).append(node)
             self._add_children(model, node, world, world)
 
@@ -92,7 +98,7 @@ class _Converter:
 
         settings = model.settings()
         shift, turn = (settings.get("Geometric" + name, (0, 0, 0)) for name in ("Translation", "Rotation"))
-        placement = _move(shift) @ _turn(turn) @ np.diag([*settings.get("GeometricScaling", (1, 1, 1)), 1])
+        placement = _move(shift) @ _turn(_euler(turn)) @ np.diag([*settings.get("GeometricScaling", (1, 1, 1)), 1])
         positions = geometry.get("Vertices").reshape(-1, 3) @ placement[:3, :3].T + placement[:3, 3]
         corners = {"POSITION": positions[points] * self._metres}
         if (normals := layer("LayerElementNormal", "Normals", 3)) is not None:
@@ -105,20 +111,20 @@ class _Converter:
         attributes: dict[str, Any] = {name: values[kept] for name, values in corners.items()}
 
         holder = glb.document["nodes"][node]
-        clusters = [cluster for skin in self._below(geometry, "Deformer") for cluster in self._below(skin, "Deformer")]
-        clusters = [cluster for cluster in clusters if self._below(cluster, "Model")]
+        clusters = [cluster for skin in self.below(geometry, "Deformer") for cluster in self.below(skin, "Deformer")]
+        clusters = [cluster for cluster in clusters if self.below(cluster, "Model")]
         if clusters:
             joints, weights = _strongest_weights(clusters, len(positions))
             attributes |= {"JOINTS_0": joints[points[kept]], "WEIGHTS_0": weights[points[kept]]}
             binds = np.array([self._in_metres(_matrix(cluster.get("Transform"))).T for cluster in clusters])
-            bones = [self._nodes[self._below(cluster, "Model")[0].values[0]] for cluster in clusters]
+            bones = [self.nodes[self.below(cluster, "Model")[0].values[0]] for cluster in clusters]
             # glTF wants skinned meshes at the top of the scene, where no parent seems to move them.
             holder = {"name": model.values[1] + "_mesh"}
             holder["skin"] = glb.add("skins", {"joints": bones, "inverseBindMatrices": glb.add_accessor(binds)})
             glb.document["scenes"][0]["nodes"].append(glb.add("nodes", holder))
 
         accessors = {name: glb.add_accessor(values, VERTICES) for name, values in attributes.items()}
-        materials, slots = self._below(model, "Material"), layer("LayerElementMaterial", "Materials", 1)
+        materials, slots = self.below(model, "Material"), layer("LayerElementMaterial", "Materials", 1)
         slot_of = np.zeros(len(triangles), int) if slots is None else slots[triangles[:, 0], 0].astype(int)
         primitives = []
         for slot in np.unique(slot_of):
@@ -132,7 +138,7 @@ class _Converter:
     def _material(self, record: Record) -> int:
         key, glb = record.values[0], self._glb
         if key not in self._materials:
-            textures = {use: other for other, use in self._links[key] if other.name == "Texture"}
+            textures = {use: other for other, use in self.links[key] if other.name == "Texture"}
             # The colour under a texture is arbitrary, often black, so grey stands in for one that is lost.
             grey = (0.5, 0.5, 0.5)
             diffuse = grey if "DiffuseColor" in textures else record.settings().get("DiffuseColor", grey)
@@ -156,7 +162,7 @@ class _Converter:
         # Of several textures that share a file, only one embeds it.
         found = [
             video.get("Content")
-            for video in self._objects.values()
+            for video in self.objects.values()
             if video.name == "Video" and PureWindowsPath(video.get("RelativeFilename", "")).name == name
         ]
         places = [self._folder, self._folder / "Textures", self._folder / "textures", *self._folder.glob("*.fbm")]
@@ -174,11 +180,22 @@ def _move(offset: Any) -> Floats:
     return matrix
 
 
-def _turn(angles_deg: Any, order: str = "XYZ") -> Floats:
-    turns = quat.from_rotvec(np.diag(np.radians(angles_deg)))
+def _euler(angles_deg: Any, order: str = "XYZ") -> Floats:
+    turns = quat.from_rotvec(np.radians(angles_deg)[..., None] * np.eye(3))
+    return reduce(quat.multiply, [turns[..., "XYZ".index(axis), :] for axis in reversed(order)])
+
+
+def _turn(rotation: Floats) -> Floats:
     matrix = np.eye(4)
-    matrix[:3, :3] = to_matrix(reduce(quat.multiply, [turns["XYZ".index(axis)] for axis in reversed(order)]))
+    matrix[:3, :3] = to_matrix(rotation)
     return matrix
+
+
+def local_rotation(settings: dict[str, list[Any]], angles_deg: Floats) -> Floats:
+    """A model's (..., 4) rotation within its parent, when its own Euler angles are these (..., 3)."""
+    before, after = (_euler(settings.get(name, (0, 0, 0))) for name in ("PreRotation", "PostRotation"))
+    own = _euler(angles_deg, _ROTATION_ORDERS[settings.get("RotationOrder", [0])[0]])
+    return quat.multiply(quat.multiply(before, own), quat.inverse(after))
 
 
 def _local_matrix(settings: dict[str, list[Any]]) -> Floats:
@@ -187,9 +204,7 @@ def _local_matrix(settings: dict[str, list[Any]]) -> Floats:
 
     return np.asarray(
         _move(vector("Lcl Translation") + vector("RotationOffset") + vector("RotationPivot"))
-        @ _turn(vector("PreRotation"))
-        @ _turn(vector("Lcl Rotation"), _ROTATION_ORDERS[settings.get("RotationOrder", [0])[0]])
-        @ _turn(vector("PostRotation")).T
+        @ _turn(local_rotation(settings, vector("Lcl Rotation")))
         @ _move(vector("ScalingOffset") + vector("ScalingPivot") - vector("RotationPivot"))
         @ np.diag([*settings.get("Lcl Scaling", (1, 1, 1)), 1])
         @ _move(-vector("ScalingPivot"))

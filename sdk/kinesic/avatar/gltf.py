@@ -27,6 +27,11 @@ def from_json(data: bytes) -> Glb:
     return Glb(document)
 
 
+def read(data: bytes, path: Path) -> Glb:
+    """The content of a .gltf file with its neighbours, or of a binary one."""
+    return self_contained(from_json(data) if path.suffix.lower() == ".gltf" else Glb.unpack(data), path.parent)
+
+
 def image_type(data: bytes) -> str | None:
     """The media type of an image that glTF can hold."""
     return next((kind for magic, kind in _IMAGE_TYPES.items() if data.startswith(magic)), None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinesic.clip import Clip
 from kinesic.errors import InputError
-from kinesic.formats import MAX_FILE_BYTES
+from kinesic.formats import MAX_FILE_BYTES, smplx
 from kinesic.humanoid import BONES, FPS
 from kinesic.timing import Cue, Word
 
@@ -38,8 +38,10 @@ def decode(data: bytes) -> Clip:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
                 raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            if "poses" in arrays:
+                return smplx.decode(arrays)
             if not {"version", "rotations"} <= set(arrays):
-                raise InputError("it is not a clip that Kinesic wrote")
+                raise InputError("it is neither SMPL-X motion nor a clip that Kinesic wrote")
             if arrays["version"] != VERSION:
                 raise InputError(f"it is of format {arrays['version']}, and this Kinesic reads format {VERSION}")
             words = zip(arrays["words"].tolist(), arrays["word_times_s"].tolist(), strict=True)

@@ -44,6 +44,11 @@ def read_bone_map(path: Path) -> BoneMap:
     return bone_map
 
 
+def bone_map_in(folder: Path) -> BoneMap | None:
+    """The map for a folder of clips: its bones.json, if it has one."""
+    return read_bone_map(folder / "bones.json") if (folder / "bones.json").exists() else None
+
+
 def map_bones(
     skeleton: Skeleton,
     bone_map: BoneMap | None = None,

@@ -1,5 +1,6 @@
 """Text files, and files of timed words."""
 
+import csv
 import json
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ from kinesic.formats import reading
 from kinesic.timing import Word
 
 WORD_SUFFIXES = (".json", ".textgrid")
+TIMED_SUFFIXES = (".textgrid", ".tsv", ".json")
+"""All that `read_words` reads. In a folder of dialogue, a .tsv file is more likely a sheet of lines."""
 MAX_TEXT_BYTES = 64 << 20
 _LONGEST_WORD_S = 20
+_LONGEST_RECOGNISED_S = 2
 _SILENCES = frozenset({"", "sil", "sp", "<sil>", "<eps>", "<p:>"})
 
 
@@ -26,11 +30,18 @@ def read_text(path: Path) -> str:
 
 
 def read_words(path: Path) -> list[Word]:
-    """Timed words from JSON, such as [{"text": "Halt!", "start": 0.1, "end": 0.5}], or from a Praat TextGrid."""
+    """Timed words from JSON, such as [{"text": "Halt!", "start": 0.1, "end": 0.5}], TSV or a Praat TextGrid."""
+    table = read_text(path) if path.suffix.lower() == ".tsv" else ""
     with reading(path, MAX_TEXT_BYTES) as data:
-        if path.suffix.lower() not in WORD_SUFFIXES:
-            raise InputError("word times come in a .json or .TextGrid file")
-        words = _from_json(json.loads(data)) if path.suffix.lower() == ".json" else _from_textgrid(path)
+        match path.suffix.lower():
+            case ".json":
+                words = _from_json(json.loads(data))
+            case ".tsv":
+                words = _from_tsv(table)
+            case ".textgrid":
+                words = _from_textgrid(path)
+            case _:
+                raise InputError("word times come in a .json, .tsv or .TextGrid file")
         words = sorted((word for word in words if word.text), key=lambda word: word.start_s)
         if not words:
             raise InputError("it holds no words")
@@ -41,6 +52,9 @@ def read_words(path: Path) -> list[Word]:
 
 
 def _from_json(document: Any) -> list[Word]:
+    results = document.get("results") if isinstance(document, dict) else document
+    if isinstance(results, list) and results and isinstance(results[0], dict) and "alternatives" in results[0]:
+        return _from_google(results)
     entries = document.get("words") if isinstance(document, dict) else document
     shape = '{"text": "Halt!", "start": 0.1, "end": 0.5}'
     if not isinstance(entries, list):
@@ -53,6 +67,34 @@ def _from_json(document: Any) -> list[Word]:
             words.append(Word(text.strip(), float(fields["start"]), float(fields["end"])))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"word {number} is not of the form {shape}") from error
+    return words
+
+
+def _from_google(results: list[Any]) -> list[Word]:
+    """Google Cloud speech recognition, with times such as "1.500s". Its words swallow the silence before them."""
+    words: list[Word] = []
+    for entry in (
+        entry for result in results for best in result["alternatives"][:1] for entry in best.get("words", [])
+    ):
+        fields = {key.lower().replace("_", "").replace("offset", "time"): value for key, value in entry.items()}
+        start_s, end_s = (float(str(fields.get(key, 0)).removesuffix("s")) for key in ("starttime", "endtime"))
+        if not end_s and "endtime" not in fields and words:
+            raise InputError(f"{entry['word']!r} has no end_time")
+        words.append(Word(entry["word"].strip(), max(start_s, end_s - _LONGEST_RECOGNISED_S), end_s))
+    return words
+
+
+def _from_tsv(text: str) -> list[Word]:
+    """A start, an end and a word on each line, as the GENEA Challenges have them."""
+    words: list[Word] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        cells = [cell.strip() for cell in next(csv.reader([line[:1000]], delimiter="\t"), [])]
+        if not any(cells) or (not words and cells[0].lower().startswith("start")):
+            continue
+        try:
+            words.append(Word(" ".join(cells[2:3]), *(float(cell.replace(",", ".")) for cell in cells[:2])))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"line {number} is not a start, an end and a word, with tabs between") from error
     return words
 
 

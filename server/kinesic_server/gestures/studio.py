@@ -5,18 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kinesic.arrays import Floats
-from kinesic.bvh import read_bvh
-from kinesic.clip import Clip
 from kinesic.errors import InputError
-from kinesic.rig.mapping import BoneMap, read_bone_map
+from kinesic.motion_files import MOTION_SUFFIXES, distinct_takes, read_motion
+from kinesic.rig.mapping import BoneMap, bone_map_in
 from kinesic_server.gestures.captured import captured
 from kinesic_server.gestures.library import letters
 from kinesic_server.gestures.variant import Variant
 from kinesic_server.speech.text import tag_name
 
-_BONE_MAP = "bones.json"
-_CLIPS = (".bvh", ".npz", ".kinesic")
-_OTHER_ANIMATIONS = (".fbx", ".glb", ".gltf", ".vrma", ".dae", ".anim")
+_OTHER_ANIMATIONS = (".vrma", ".dae", ".anim")
 _SECONDS = re.compile(r"(\d*[.,]?\d+)\s*s?", re.IGNORECASE)
 
 
@@ -24,18 +21,18 @@ def read_studio(folder: Path, rest: Floats, hands: Mapping[str, Floats]) -> dict
     """A file's name may go on to give its stroke's time and its hand shape, as in `salute@0.8s@flat.bvh`."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of gesture clips")
-    bone_map = read_bone_map(folder / _BONE_MAP) if (folder / _BONE_MAP).exists() else None
+    bone_map = bone_map_in(folder)
     gestures: dict[str, list[Variant]] = {}
     spellings: dict[str, str] = {}
     unread: dict[str, Path] = {}
-    for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
+    for path in distinct_takes([*folder.glob("*"), *folder.glob("*/*")]):
         parts = path.relative_to(folder).parts
         if any(part.startswith((".", "__MACOSX")) for part in parts) or not path.is_file():
             continue
         name = tag_name((parts[0] if len(parts) > 1 else path.stem).partition("@")[0])
         if path.suffix.lower() in _OTHER_ANIMATIONS:
             unread[letters(name)] = path
-        elif path.suffix.lower() in _CLIPS:
+        elif path.suffix.lower() in MOTION_SUFFIXES:
             if not name or re.search(r"[\[\]]", name):
                 raise InputError(f"{path}: name it as its tag will be written, without the brackets")
             gestures.setdefault(spellings.setdefault(letters(name), name), []).append(
@@ -43,14 +40,16 @@ def read_studio(folder: Path, rest: Floats, hands: Mapping[str, Floats]) -> dict
             )
     for name, path in unread.items():
         if name not in spellings:
-            raise InputError(f"{path}: export this gesture as BVH, since {path.suffix} animation is not read")
+            raise InputError(
+                f"{path}: export this gesture as BVH, glTF or FBX, since {path.suffix} animation is not read"
+            )
     if not gestures:
         raise InputError(f"{folder} holds no gesture clips, such as salute.bvh or salute/take1.bvh")
     return gestures
 
 
 def _variant(path: Path, bone_map: BoneMap | None, rest: Floats, hands: Mapping[str, Floats]) -> Variant:
-    clip = read_bvh(path, bone_map) if path.suffix.lower() == ".bvh" else Clip.load(path)
+    clip = read_motion(path, bone_map)
     try:
         stroke_s, hand = None, None
         for note in path.stem.split("@")[1:]:

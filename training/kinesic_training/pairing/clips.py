@@ -1,7 +1,6 @@
 """Making captured clips fit for talking: one body, one scale, with fingers, and without their bad frames."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import binary_dilation, gaussian_filter1d
@@ -40,8 +39,7 @@ def joints_m(poses: Floats) -> Floats:
     return humanoid.forward_kinematics(angles.to_rotations(poses))[1]
 
 
-def read_clip(path: Path, settings: Clips) -> Source:
-    clip = Clip.load(path)
+def source_of(clip: Clip, settings: Clips) -> Source:
     rotations = clip.rotations.copy()
     relax_shoulders(rotations, 0.6)
     poses = angles.from_rotations(rotations)

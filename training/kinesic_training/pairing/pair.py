@@ -9,13 +9,15 @@ from rich.progress import track
 
 from kinesic.arrays import Floats
 from kinesic.humanoid import FPS
+from kinesic.motion_files import MOTION_SUFFIXES, distinct_takes, read_motions
+from kinesic.rig.mapping import bone_map_in
 from kinesic_server import angles, pack
 from kinesic_server.speech.prosody import prosody_of
 from kinesic_training.authoring.phrases import improvise
 from kinesic_training.corpus import INDEX_FILE, SAMPLE_RATE, Corpus, Take
 from kinesic_training.folders import check_replaceable
 from kinesic_training.pairing import head
-from kinesic_training.pairing.clips import Source, in_gesture_space, read_clip
+from kinesic_training.pairing.clips import Source, in_gesture_space, source_of
 from kinesic_training.pairing.graph import MotionGraph
 from kinesic_training.pairing.search import walk
 from kinesic_training.pairing.speech import AUDIO_SUFFIXES, Recording, compose, read_recording
@@ -34,8 +36,10 @@ class Pairer:
         self._random = np.random.default_rng([recipe.seed, 0])
         talk: list[Source] = []
         self._idles: list[Floats] = []
+        bone_map = bone_map_in(clips)
         for group in recipe.clips:
-            sources = [read_clip(path, group) for path in find_files(group, clips, (".bvh",))]
+            paths = distinct_takes(find_files(group, clips, MOTION_SUFFIXES))
+            sources = [source_of(clip, group) for path in paths for clip in read_motions(path, bone_map).values()]
             if group.role == "talk":
                 talk += sources
             else:

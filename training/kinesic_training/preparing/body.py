@@ -29,7 +29,8 @@ class Performance:
     has_fingers: bool
 
 
-def conform(clip: Clip) -> Performance:
+def conform(clip: Clip, *, repair: bool = True) -> Performance:
+    """`repair` smooths over glitches of a frame or two."""
     rotations = clip.rotations.copy()
     # A flick of the wrist can be as fast as a glitch, but it does not start or stop within a frame.
     steps = quat.to_rotvec(quat.multiply(quat.inverse(rotations[:-1, _LIMBS]), rotations[1:, _LIMBS]))
@@ -38,7 +39,8 @@ def conform(clip: Clip) -> Performance:
 
     # The models do not move the hips, so the spine takes over their sway.
     left = quat.rotate(rotations[:, 0], np.array([1, 0, 0], np.float32))
-    heading = gaussian_filter1d(np.unwrap(np.arctan2(-left[:, 2], left[:, 0])), _TURN_S * FPS, mode="nearest")
+    left = gaussian_filter1d(left, _TURN_S * FPS, axis=0)
+    heading = np.arctan2(-left[:, 2], left[:, 0])
     sway = quat.multiply(quat.from_rotvec(-heading[:, None] * (0, 1, 0)), rotations[:, 0])
     rotations[:, INDEX["spine"]] = quat.multiply(sway, rotations[:, INDEX["spine"]])
     relax_shoulders(rotations, 1)
@@ -46,7 +48,7 @@ def conform(clip: Clip) -> Performance:
     # Rigs disagree about the curve of a straight back, and the listener was not always straight ahead.
     poses[:, angles.TRUNK] += REST[angles.TRUNK] - np.median(poses[:, angles.TRUNK], axis=0)
 
-    if jumps.any():
+    if repair and jumps.any():
         near = binary_dilation(jumps, iterations=2)
         poses[near] = median_filter(poses, (5, 1), mode="mirror")[near]
     still = [np.ptp(arm[:, angles.HAND_SHAPE], axis=0).max() < 1e-3 for arm in np.moveaxis(angles.arms(poses), 1, 0)]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from kinesic.errors import InputError
 from kinesic.motion_files import MOTION_SUFFIXES
-from kinesic_server.baking.transcripts import WORD_SUFFIXES
+from kinesic_server.baking.transcripts import TIMED_SUFFIXES
 from kinesic_training.pairing.speech import AUDIO_SUFFIXES
 from kinesic_training.preparing import openpose
 from kinesic_training.preparing.corpora import BEAT, Catalogue, Origin
 
-TRANSCRIPT_SUFFIXES = (*sorted(WORD_SUFFIXES, key=".json".__eq__), ".txt", ".lab")
+TRANSCRIPT_SUFFIXES = (*TIMED_SUFFIXES, ".txt", ".lab")
 """The most trusted first."""
 _MOTION_SUFFIXES = (*MOTION_SUFFIXES, openpose.SUFFIX)
 
@@ -80,10 +80,10 @@ def find(folder: Path) -> tuple[list[Recording], dict[str, str]]:
 
     counts = Counter(name_key(motion.stem) for motion, *_ in pairs)
     recordings = []
-    for motion, *rest in pairs:
+    for motion, audio, transcript, origin in pairs:
         unique = counts[name_key(motion.stem)] == 1
         name = motion.stem if unique else motion.relative_to(folder).with_suffix("").as_posix()
-        recordings.append(Recording(name, motion, *rest))
+        recordings.append(Recording(name, motion, audio, transcript, origin))
     reasons = {path.relative_to(folder).as_posix(): reason for path, reason in left_out.items()}
     return sorted(recordings, key=lambda recording: recording.name), reasons
 
@@ -97,7 +97,8 @@ def _partner(motion: Path, namesakes: list[Path], candidates: list[Path]) -> Pat
         return f"it could go with {best[0]} or with {best[1]}"
     owners = _nearest(best[0], namesakes)
     if owners != [motion]:
-        return f"{best[0]} goes {'as well' if motion in owners else 'better'} with {next(p for p in owners if p != motion)}"
+        rival = next(path for path in owners if path != motion)
+        return f"{best[0]} goes {'as well' if motion in owners else 'better'} with {rival}"
     return best[0]
 
 

@@ -16,7 +16,7 @@ from kinesic.motion_files import read_motion
 from kinesic.rig.mapping import BoneMap
 from kinesic.timing import Word, frame_count
 from kinesic_server import angles
-from kinesic_server.baking.transcripts import WORD_SUFFIXES, read_text, read_words
+from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_text, read_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
 from kinesic_server.speech.text import parse_text
 from kinesic_server.speech.word_times import fit_times
@@ -28,7 +28,7 @@ from kinesic_training.preparing.finding import Recording
 _SHORTEST_S = 1
 _LEAST_OVERLAP = 0.6
 """Below this, the files are of different takes, or the frame rate is out by a factor of two."""
-_MOST_GLITCHES = 0.05
+_MOST_GLITCHES = 0.2
 _MOST_LOST = 0.5
 _WORDS_OVERRUN_S = 1
 _UPPER_BODY = (*angles.TRUNK_BONES, *(side + "Shoulder" for side in SIDES))
@@ -125,7 +125,7 @@ def _keypoints(run: Path, fps: float | None, found: Findings) -> Floats:
 
 
 def _words(path: Path, loudness: Floats, found: Findings) -> Iterator[Word]:
-    if path.suffix.lower() not in WORD_SUFFIXES:
+    if path.suffix.lower() not in TIMED_SUFFIXES:
         found.words_aligned = True
         yield from fit_times(parse_text(read_text(path)).words, loudness)
         return
