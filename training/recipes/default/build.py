@@ -6,6 +6,7 @@ DATA has `motion/{rocketbox,cmu,accad}` and `speech/ljspeech`. What is already i
 """
 
 import argparse
+import functools
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,12 @@ from pathlib import Path
 from kinesic_server import pack
 from kinesic_server.speech.lexicon import Lexicon
 from kinesic_training.authoring.named import named_gestures
+from kinesic_training.loop import CHECKPOINTS
 from kinesic_training.meaning import train_meaning
 from kinesic_training.packing import Tables
 from kinesic_training.pairing.pair import AUTHORED, pair
 from kinesic_training.recipe import Recipe
-from kinesic_training.train import train
+from kinesic_training.train import run_folder, train
 from kinesic_training.word_vectors import build_lexicon
 
 HERE = Path(__file__).parent
@@ -58,7 +60,10 @@ def main() -> None:
     tables = make_tables(recipe, options.data, options.work)
     if not corpus.exists():
         pair(recipe, options.data / "motion", speech, corpus)
-    train(recipe, corpus, options.output, tables, lambda line: print(line, flush=True))
+    report = functools.partial(print, flush=True)
+    if not (run_folder(options.output) / CHECKPOINTS / "postures.safetensors").exists():  # Unless POSE was under way.
+        train(recipe, corpus, options.output, tables, report)
+    train(Recipe.read(HERE / "pose.toml"), corpus, options.output, tables, report, add=True)
 
 
 if __name__ == "__main__":
