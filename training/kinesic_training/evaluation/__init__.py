@@ -1,0 +1,1 @@
+"""Scoring models, and other systems' output, against held-out recordings."""
