@@ -85,6 +85,8 @@ def forward_kinematics(local_rotations: Floats) -> tuple[Floats, Floats]:
     positions_m = np.empty((*rotations.shape[:-1], 3), rotations.dtype)
     positions_m[..., 0, :] = OFFSETS_M[0]
     for bone, parent in enumerate(PARENTS[1:], 1):
-        positions_m[..., bone, :] = positions_m[..., parent, :] + quat.rotate(rotations[..., parent, :], OFFSETS_M[bone])
+        positions_m[..., bone, :] = positions_m[..., parent, :] + quat.rotate(
+            rotations[..., parent, :], OFFSETS_M[bone]
+        )
         rotations[..., bone, :] = quat.multiply(rotations[..., parent, :], local_rotations[..., bone, :])
     return rotations, positions_m

@@ -42,7 +42,7 @@ def next_sentence(prosody: Floats, start: int, complete: bool, pause: int = PAUS
     heard = prosody[start * POSTURE_FRAMES : (start + LONGEST_SENTENCE) * POSTURE_FRAMES]
     spare = len(heard) % POSTURE_FRAMES
     heard = np.pad(heard, ((0, -spare % POSTURE_FRAMES), (0, 0))) if complete else heard[: len(heard) - spare]
-    voiced = (heard[:, LOUDNESS] * heard[:, VOICING] > _SPOKEN).reshape(-1, POSTURE_FRAMES).any(axis=1)
+    voiced = (heard[:, LOUDNESS] * heard[:, VOICING]).reshape(-1, POSTURE_FRAMES).max(axis=1) > _SPOKEN
     silent, spoken = 0, False
     for length, has_voice in enumerate(voiced.tolist(), 1):
         silent, spoken = 0 if has_voice else silent + 1, spoken or has_voice

@@ -80,10 +80,10 @@ def find(folder: Path) -> tuple[list[Recording], dict[str, str]]:
 
     counts = Counter(name_key(motion.stem) for motion, *_ in pairs)
     recordings = []
-    for motion, audio, transcript, origin in pairs:
+    for motion, audio, words, origin in pairs:
         unique = counts[name_key(motion.stem)] == 1
         name = motion.stem if unique else motion.relative_to(folder).with_suffix("").as_posix()
-        recordings.append(Recording(name, motion, audio, transcript, origin))
+        recordings.append(Recording(name, motion, audio, words, origin))
     reasons = {path.relative_to(folder).as_posix(): reason for path, reason in left_out.items()}
     return sorted(recordings, key=lambda recording: recording.name), reasons
 

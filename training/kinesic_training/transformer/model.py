@@ -58,9 +58,8 @@ class Model(nn.Module):
         self.arm_events = nn.Buffer(torch.tensor(ARM_EVENTS, dtype=torch.float32), persistent=False)
         self.durations = nn.Buffer(torch.tensor(DURATIONS, dtype=torch.float32), persistent=False)
         # Shoulder and elbow carry the wrist, and their scaled angles are about decimetres.
-        self.reach = nn.Buffer(
-            torch.block_diag(*[(torch.arange(angles.ARM_SIZE) <= angles.ELBOW)[:, None] / 100] * 2), persistent=False
-        )
+        carries = (torch.arange(angles.ARM_SIZE) <= angles.ELBOW)[:, None] / 100
+        self.reach = nn.Buffer(torch.kron(torch.eye(2), carries), persistent=False)
 
     def save(self, path: Path) -> None:
         weights = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
