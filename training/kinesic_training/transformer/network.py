@@ -116,8 +116,8 @@ class Decoder(nn.Module):
         """(steps, width) from one row a step."""
         x: Tensor = self.hear(speech) + self.clock(clocks + self.clock_rows).sum(1)
         x = x + 0.5 * self.feel(torch.cat([goal, goal[:, ARMS] - earlier_arms], dim=1))
-        x = x + self.read_words(x, self.word_keys(words))
-        return x
+        informed: Tensor = x + self.read_words(x, self.word_keys(words))
+        return informed
 
     def forward(self, x: Tensor) -> Tensor:
         """Contexts (batch, steps, width) for whole embedded sequences, each from an empty cache."""
