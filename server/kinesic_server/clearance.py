@@ -16,13 +16,13 @@ _MIRROR = np.array([[1, 1, 1, 1], [1, -1, -1, 1]], np.float32)
 _ALONG_HAND_M = np.array([0, 0.08, 0.15], np.float32)[:, None, None]
 _TORSO_M = np.array([0.175, 0.135], np.float32)[:, None, None, None]
 """Half the width and depth that the middle of a hand stays outside, from the thighs to the head."""
-_APART_M, _NEAR_M = 0.03, 0.10
+_APART_M, _NEAR_M, _EASE_M = 0.025, 0.10, 0.008
 
 
 def _soft_depth(depth_m: Floats) -> Floats:
-    """Zero until contact, with no corner there."""
-    depth_m = np.maximum(depth_m, 0)
-    eased: Floats = depth_m * depth_m / (depth_m + 0.01)
+    """At least the depth. It sets in just before contact, with no corner."""
+    depth_m = np.maximum(depth_m + _EASE_M, 0)
+    eased: Floats = depth_m * depth_m / (depth_m + _EASE_M)
     return eased
 
 
@@ -43,7 +43,7 @@ def keep_clear(rotations: Floats) -> None:
     girth = 1 - np.minimum(np.maximum(points_m[1] - 0.1, 0) * 4, 0.35)
     across = points_m[::2] / _TORSO_M
     radius = np.sqrt(across[0] ** 2 + across[1] ** 2) + 1e-3
-    outward_m = across / radius * _soft_depth((girth - radius) * _TORSO_M[1])
+    outward_m = across / radius * (_TORSO_M / _TORSO_M[1]) * _soft_depth((girth - radius) * _TORSO_M[1])
     left, right = points_m[:, :, None, 0], points_m[:, None, :, 1]
     near = np.maximum(1 - ((left[1] - right[1]) ** 2 + (left[2] - right[2]) ** 2) / _NEAR_M**2, 0)
     overlap_m = (_soft_depth(_APART_M - left[0] - right[0]) * near * near * (3 - 2 * near)).max(axis=(0, 1))
@@ -53,7 +53,7 @@ def keep_clear(rotations: Floats) -> None:
     push_m[0] += 0.55 * overlap_m
     side, frame = np.nonzero(push_m.any(axis=0))
     if len(frame):
-        lever_m = (points_m[:, 1] - shoulder_m)[:, side, frame].T
+        lever_m = reach_m[:, side, frame].T
         swing = np.cross(lever_m, push_m[:, side, frame].T) / np.maximum((lever_m**2).sum(-1, keepdims=True), 0.06)
         turned = quat.multiply(quat.from_rotvec(swing), world[1][side, frame])
         rotations[frame, _CHAIN[1, side]] = quat.multiply(quat.inverse(clavicle[side, frame]), turned) * _MIRROR[side]
