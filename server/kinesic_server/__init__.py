@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class EngineOptions(TypedDict, total=False):
     pack: str | PathLike[str]
+    model: str
     backend: Literal["auto", "cpu", "tensorrt"]
     gestures: str | PathLike[str]
 
@@ -32,10 +33,11 @@ def embedded_aio(**options: Unpack[EngineOptions]) -> "kinesic.aio.Client":
 
 def _link(
     pack: str | PathLike[str] | None = None,
+    model: str | None = None,
     backend: Literal["auto", "cpu", "tensorrt"] = "auto",
     gestures: str | PathLike[str] | None = None,
 ) -> "Link":
     from kinesic_server.daemon.in_process import link_to
     from kinesic_server.engine import open_engine
 
-    return link_to(open_engine(Path(pack) if pack else None, backend, gestures=Path(gestures) if gestures else None))
+    return link_to(open_engine(Path(pack) if pack else None, backend, model, Path(gestures) if gestures else None))

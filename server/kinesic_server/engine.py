@@ -30,12 +30,14 @@ _VISIBLE[..., graphs.AUDIO_CHANNELS] = np.tri(WINDOW_FRAMES + 1, WINDOW_FRAMES, 
 
 
 class Engine:
-    def __init__(self, pack: Pack, backend: str, model: str, gestures: Path | None) -> None:
+    def __init__(self, pack: Pack, backend: str, model: str | None, gestures: Path | None) -> None:
         self.pack = pack
+        self.model_name = model or next(iter(pack.manifest.models))
+        self._model = pack.model(self.model_name)
         self._library = Library.load(pack.file(GESTURES), gestures)
-        self._backend = open_backend(backend, pack, pack.model(model))
-        self._bearings = Bearings(pack.model(model))
-        self._reader = Reader(pack, self._backend, self._library)
+        self._backend = open_backend(backend, pack, self._model)
+        self._bearings = Bearings(self._model)
+        self._reader = Reader(pack, self._model, self._backend, self._library)
         self._free_rows: list[int] = []
         self._rows = 0
         self.backend_name, self.max_batch = self._backend.name, self._backend.max_batch
@@ -71,8 +73,8 @@ class Engine:
             raise ValueError(f"a batch is at most {self.max_batch} performers, each with {steps} steps ready")
         rows, keys = np.array([p.row for p in performers]), np.array([p.key for p in performers], np.uint64)
         frames = np.array([p.frame for p in performers])[:, None] + np.arange(steps * STEP_FRAMES)
-        draws = frames.T[::STEP_FRAMES, :, None] * graphs.RANDOM_SIZE + np.arange(graphs.RANDOM_SIZE)
-        inputs = _heard(speeches, steps) | {
+        draws = frames.T[::STEP_FRAMES, :, None] * graphs.RANDOM_SIZE + np.arange(self._model.random_size)
+        inputs = (_fed if self._reader.feeds else _heard)(speeches, steps) | {
             "steer": np.array([[p.steer for p in performers]]).repeat(steps, axis=0),
             "random": chance.uniform(keys[:, None], draws),
         }
@@ -104,6 +106,12 @@ class Engine:
         return list(clips)
 
 
+def _fed(speeches: Sequence[Speech], steps: int) -> dict[str, Floats]:
+    """The inputs that the lines' feeds give, each (steps, lines, ...)."""
+    each = [line.feed.inputs(steps) for line in speeches if line.feed]
+    return {name: np.stack([inputs[name] for inputs in each], axis=1) for name in each[0]}
+
+
 def _heard(speeches: Sequence[Speech], steps: int) -> dict[str, Floats]:
     """The `speech` and `words` inputs, each (steps, lines, ...)."""
     last = (steps - 1) * STEP_FRAMES
@@ -120,7 +128,7 @@ def _heard(speeches: Sequence[Speech], steps: int) -> dict[str, Floats]:
 
 
 def open_engine(
-    pack: Path | None = None, backend: str = "auto", model: str = "transformer", gestures: Path | None = None
+    pack: Path | None = None, backend: str = "auto", model: str | None = None, gestures: Path | None = None
 ) -> Engine:
-    """An engine for a pack's folder, by default the pack in the wheel. `gestures` is a folder of a studio's clips."""
+    """By default, the first model of the pack in the wheel. `gestures` is a folder of a studio's clips."""
     return Engine(Pack.open(pack), backend, model, gestures)

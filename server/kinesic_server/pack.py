@@ -61,7 +61,7 @@ class _Versioned(BaseModel):
 
 class Manifest(_Versioned):
     name: str
-    models: dict[str, Model]
+    models: Annotated[dict[str, Model], Field(min_length=1)]
     sources: list[Source]
     """What the models learned from."""
     table_sources: list[Source] = []

@@ -25,7 +25,7 @@ class Backend:
 
     def __init__(self, name: str, model: Model, encode: Graph, step: Graph, max_batch: int) -> None:
         self.name, self.max_batch = name, max_batch
-        self._encode, self._step = encode, step
+        self.encode_graph, self._step = encode, step
         self._state = {key: np.zeros((256, *shape), np.float32) for key, shape in model.state_shapes.items()}
         self._outputs = ["poses", *("next_" + key for key in self._state)]
 
@@ -38,7 +38,7 @@ class Backend:
         """Word vectors for any number of segments."""
         batches = [slice(at, at + self.max_batch) for at in range(0, len(features), self.max_batch)]
         return np.concatenate(
-            [self._encode(["vectors"], {"features": features[b], "mask": mask[b]})[0] for b in batches]
+            [self.encode_graph(["vectors"], {"features": features[b], "mask": mask[b]})[0] for b in batches]
         )
 
     def run(self, rows: Ints, inputs: Mapping[str, Floats]) -> Floats:

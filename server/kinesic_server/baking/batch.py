@@ -28,13 +28,13 @@ class Outcome:
     warnings: tuple[str, ...] = ()
 
 
-def setup_digest(engine: Engine, model: str, gestures: Path | None, avatar: Avatar | None) -> str:
+def setup_digest(engine: Engine, gestures: Path | None, avatar: Avatar | None) -> str:
     """Stands for everything that all lines share and that changes their files."""
     clips = sorted(path for path in gestures.rglob("*") if path.is_file()) if gestures else []
     return _digest(
         __version__,
         engine.pack.manifest.model_dump_json(),
-        model,
+        engine.model_name,
         [(path.parent.name, path.name, checksum(path)) for path in clips],
         avatar and (hashlib.sha256(avatar.glb.pack()).hexdigest(), avatar.rig.nodes),
     )

@@ -48,7 +48,7 @@ def bake(
     bone_map: Annotated[Path | None, _option(_OUTPUT, "JSON from humanoid bones to the avatar's names.")] = None,
     lead_in: Annotated[float, _option(_OUTPUT, "Seconds before the speech, for the preparation.", low=0, high=60)] = 0,
     tail: Annotated[float, _option(_OUTPUT, "Seconds after the speech, for the return to rest.", low=0, high=60)] = 0,
-    model: Annotated[str, _option(_MODEL, "Which of the pack's models.")] = "transformer",
+    model: options.Model = None,
     pack: options.Pack = None,
     lookahead: Annotated[float, _option(_MODEL, "Seconds of future audio that the model sees.", low=0, high=0.6)] = 0.6,
 ) -> None:
@@ -96,7 +96,7 @@ def bake(
         from kinesic_server.baking.dialogue import read_dialogue
 
         dialogue = read_dialogue(source, line, speaker)
-        setup = setup_digest(engine, model, gestures, rig)
+        setup = setup_digest(engine, gestures, rig)
         _follow(bake_all(engine, dialogue.lines, output, suffix, rig, setup), dialogue)
 
 

@@ -14,6 +14,7 @@ from kinesic_server.engine import open_engine
 def demo(
     port: options.Port = DEFAULT_PORT,
     pack: options.Pack = None,
+    model: options.Model = None,
     backend: options.Backend = "auto",
     gestures: options.Gestures = None,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
@@ -27,4 +28,4 @@ def demo(
             # Some browsers do not return until they are closed.
             Thread(target=webbrowser.open, args=(page,), daemon=True).start()
 
-    run(open_engine(pack, backend, gestures=gestures), Settings(port=port), show)
+    run(open_engine(pack, backend, model, gestures), Settings(port=port), show)

@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 import typer
 
 Pack = Annotated[Path | None, typer.Option(metavar="DIR", help="A pack to use instead of the default one.")]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One of the pack's models, such as pose. By default, its first.")
+]
 Backend = Annotated[Literal["auto", "cpu", "tensorrt"], typer.Option(help="What runs the model.")]
 Gestures = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Clips to add as gestures, named after their files.")

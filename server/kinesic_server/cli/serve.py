@@ -20,6 +20,7 @@ def serve(
         str | None, typer.Option(metavar="ENDPOINT", help="Serve ZeroMQ too, such as on tcp://127.0.0.1:7448.")
     ] = None,
     pack: options.Pack = None,
+    model: options.Model = None,
     backend: options.Backend = "auto",
     gestures: options.Gestures = None,
     token: Annotated[str | None, typer.Option(envvar="KINESIC_TOKEN", help="A secret that clients must give.")] = None,
@@ -29,7 +30,7 @@ def serve(
 ) -> None:
     """Run the daemon until Ctrl-C."""
     settings = Settings(host, port, zmq, token, tuple(allow_origin or ()))
-    run(open_engine(pack, backend, gestures=gestures), settings)
+    run(open_engine(pack, backend, model, gestures), settings)
 
 
 def run(engine: Engine, settings: Settings, then: Callable[[Addresses], object] = lambda _: None) -> None:

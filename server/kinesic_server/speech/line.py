@@ -58,12 +58,16 @@ class Speech:
         self._reader = reader
         self._timed: tuple[Floats, Floats] | None = None  # Spans and vectors, if the times can be trusted.
         self._taken: list[Planned] = []
+        self.feed = reader.feeds(self) if reader.feeds else None
+        """For a model that reads lines in its own way, and not through `fill`."""
 
     def push(self, samples: Floats) -> None:
         """Add mono samples."""
         if self.audio is None:
             raise InputError("this line is silent and takes no audio")
         self.audio.push(samples)
+        if self.feed:
+            self.feed.push(samples)
 
     def close(self) -> None:
         if self.audio:
@@ -91,7 +95,10 @@ class Speech:
             if again:
                 planned.remove(min(again, key=lambda cue: abs(cue.stroke_s - played.stroke_s)))
         self.words, self.planned = timed, deque(planned)
-        self._timed = (word_spans_s(timed), self._reader.encode(script.words)) if timed and trusted else None
+        if self.feed:
+            warnings += self.feed.warnings()
+        else:
+            self._timed = (word_spans_s(timed), self._reader.encode(script.words)) if timed and trusted else None
         if self.audio is None:
             ends_s = [cue.stroke_s + _AFTER_TAG_S for cue in planned if cue.tagged]
             self.frames = max(
@@ -115,7 +122,8 @@ class Speech:
             return -((self.made - self.frames) // STEP_FRAMES)
         if self.audio is None:
             return _ENDLESS_STEPS
-        return max(self.audio.frames - self._wait_frames - self.made, 0) // STEP_FRAMES
+        ready_frames = self.feed.ready_frames() if self.feed else self.audio.frames - self._wait_frames
+        return max(ready_frames - self.made, 0) // STEP_FRAMES
 
     def skip_to(self, frame: int) -> None:
         """Pass over the steps before `frame`, with no motion made for them."""

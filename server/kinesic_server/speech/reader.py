@@ -1,4 +1,4 @@
-"""What a pack makes of a line's text."""
+"""What a pack and its model make of a line."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -9,6 +9,7 @@ from kinesic.arrays import Floats
 from kinesic.timing import Word
 from kinesic_server import pack
 from kinesic_server.backends import Backend
+from kinesic_server.feeds import feeds_for
 from kinesic_server.gestures.cues import Planned, plan
 from kinesic_server.gestures.library import Library
 from kinesic_server.graphs import SEGMENT_WORDS, WORD_VECTOR_SIZE
@@ -18,8 +19,9 @@ from kinesic_server.speech.text import Script
 
 
 class Reader:
-    def __init__(self, source: pack.Pack, backend: Backend, library: Library) -> None:
+    def __init__(self, source: pack.Pack, model: pack.Model, backend: Backend, library: Library) -> None:
         self._pack, self._backend, self._library = source, backend, library
+        self.feeds = feeds_for(source, model, backend.encode_graph)
 
     @cached_property
     def _lexicon(self) -> Lexicon:
