@@ -8,6 +8,7 @@ from kinesic.errors import DaemonError, InputError, KinesicError, LimitError
 if TYPE_CHECKING:
     from kinesic import aio
     from kinesic.client.blocking import Character, Client, Line, connect
+    from kinesic.client.events import Event
     from kinesic.client.lines import Frame
     from kinesic.clip import Clip
     from kinesic.direction import Direction
@@ -21,6 +22,7 @@ __all__ = [
     "Cue",
     "DaemonError",
     "Direction",
+    "Event",
     "Frame",
     "InputError",
     "KinesicError",
@@ -33,6 +35,7 @@ __all__ = [
 
 # Loaded on first use, so that importing one light module does not bring numpy, pydantic and asyncio with it.
 _MODULES = dict.fromkeys(("Character", "Client", "Line", "connect"), "client.blocking") | {
+    "Event": "client.events",
     "Frame": "client.lines",
     "Clip": "clip",
     "Direction": "direction",

@@ -2,9 +2,9 @@
 
 from asyncio import CancelledError, wait_for, wrap_future
 from collections.abc import AsyncIterator, Generator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from kinesic import protocol
 from kinesic.client.characters import (
     BakeOptions,
     BaseCharacter,
@@ -14,8 +14,10 @@ from kinesic.client.characters import (
     SayOptions,
     SpeakOptions,
 )
+from kinesic.client.events import Event, EventQueue
 from kinesic.client.lines import BaseLine, Frame, Pcm, Words
 from kinesic.client.link import DEFAULT_URL, Link
+from kinesic.client.waiting import check_timeout
 
 if TYPE_CHECKING:
     from kinesic.clip import Clip
@@ -45,16 +47,27 @@ class Line(BaseLine):
         self._state.push(audio)
 
     async def set_text(self, text: str | None = None, words: Words | None = None) -> None:
-        self._set_text(text, words)
+        self._state.set_text(text, words)
 
     async def close(self) -> None:
         self._state.close()
 
-    async def interrupt(self) -> None:
-        self._state.send(protocol.Interrupt)
+    async def interrupt(self, played_s: float | None = None) -> None:
+        self._state.interrupt(played_s)
 
-    async def wait(self, timeout: float | None = None) -> None:
+    async def wait(self, timeout: float | None = None) -> float:
+        check_timeout(timeout)
         await wait_for(wrap_future(self._state.ended()), timeout)
+        return self.position_s
+
+
+async def _events(queue: EventQueue) -> AsyncIterator[Event[Line]]:
+    while True:
+        if isinstance(taken := queue.take(), Event):
+            yield taken.with_line(Line)
+        else:
+            with suppress(TimeoutError):
+                await wait_for(wrap_future(taken[0]), taken[1])
 
 
 class Character(BaseCharacter):
@@ -83,6 +96,18 @@ class Character(BaseCharacter):
 
     async def interrupt(self, played_s: float | None = None) -> None:
         self._state.interrupt(played_s)
+
+    async def pause(self) -> None:
+        self._state.pause(True)
+
+    async def resume(self) -> None:
+        self._state.pause(False)
+
+    async def leave(self) -> None:
+        self._state.leave()
+
+    def events(self) -> AsyncIterator[Event[Line]]:
+        return _events(self._state.events())
 
     def lines(self) -> AsyncIterator[Line]:
         self._state.follow()
@@ -117,6 +142,10 @@ class Client:
     @property
     def gestures(self) -> tuple[str, ...]:
         return self._link.session.gestures
+
+    @property
+    def connected(self) -> bool:
+        return self._link.session.connected and not self._link.session.error
 
     def character(self, name: str, **options: Unpack[CharacterOptions]) -> Character:
         return Character(self._link.session.character(name, options))

@@ -1,6 +1,7 @@
 """The wire format of docs/protocol.md, with no I/O. Clients and the daemon check requests with the same models."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
@@ -27,6 +28,7 @@ MAX_PIECE_BYTES = 1 << 16
 MAX_FILE_BYTES = 256 << 20
 MAX_TEXT_CHARACTERS = 100_000
 MAX_WORDS = 20_000
+LATEST_WORD_S = 4 * 3600
 
 MOVING_BONES = tuple(b for b in BONES if not b.endswith(("hips", "Eye", "jaw", "Leg", "Foot", "Toes")))
 FRAME_BYTES = len(MOVING_BONES) * 4 * 2
@@ -36,6 +38,18 @@ _MOVING = np.array([INDEX[bone] for bone in MOVING_BONES])
 Item: TypeAlias = dict[str, Any]
 Kind = Literal["speech", "listening", "gesture", "idle"]
 Reason = Literal["finished", "interrupted", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A line's clock: at `position_s` when the local time was `at_s`, and running on since, unless paused."""
+
+    position_s: float = 0.0
+    at_s: float = 0.0
+    paused: bool = True
+
+    def read(self, now_s: float) -> float:
+        return self.position_s if self.paused else self.position_s + now_s - self.at_s
 
 
 def pack_item(item: Item) -> bytes:
@@ -116,6 +130,7 @@ def _not_blank(text: str) -> str:
 
 _Name = Annotated[str, Field(min_length=1, max_length=64)]
 _Seconds = Annotated[float, Field(ge=-1e6, le=1e6)]
+_WordSeconds = Annotated[float, Field(ge=0, le=LATEST_WORD_S)]
 _SampleRate = Annotated[int, Field(ge=MIN_SAMPLE_RATE, le=MAX_SAMPLE_RATE)]
 
 
@@ -132,6 +147,7 @@ class Hello(Request):
     version: int
     token: str | None = None
     scene: Annotated[str, Field(max_length=256)] | None = None
+    client: _Name | None = None
 
 
 class Ping(Request):
@@ -152,6 +168,8 @@ class Character(ForCharacter):
     frames: bool = True
     audio: bool = True
     idle: bool = False
+    clock: bool = False
+    restore: bool = False
 
 
 class Leave(ForCharacter):
@@ -160,6 +178,10 @@ class Leave(ForCharacter):
 
 class Direct(ForCharacter):
     direction: dict[str, Any]
+
+
+class Pause(ForCharacter):
+    paused: bool = True
 
 
 class Gesture(ForCharacter):
@@ -177,7 +199,7 @@ class ForLine(ForCharacter):
 
 class Text(ForLine):
     text: Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), AfterValidator(_not_blank)] | None = None
-    words: Annotated[list[tuple[str, _Seconds, _Seconds]], AfterValidator(_in_order)] | None = None
+    words: Annotated[list[tuple[str, _WordSeconds, _WordSeconds]], AfterValidator(_in_order)] | None = None
 
     @property
     def has_text(self) -> bool:
@@ -245,6 +267,7 @@ _REQUESTS = {
         Character,
         Leave,
         Direct,
+        Pause,
         Gesture,
         Interrupt,
         Say,

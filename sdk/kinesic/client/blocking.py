@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self, Unpack
 
-from kinesic import protocol
 from kinesic.client.characters import (
     BakeOptions,
     BaseCharacter,
@@ -15,8 +15,10 @@ from kinesic.client.characters import (
     SayOptions,
     SpeakOptions,
 )
+from kinesic.client.events import Event, EventQueue
 from kinesic.client.lines import BaseLine, Frame, Pcm, Words
 from kinesic.client.link import DEFAULT_URL, Link
+from kinesic.client.waiting import check_timeout
 
 if TYPE_CHECKING:
     from kinesic.clip import Clip
@@ -54,19 +56,30 @@ class Line(BaseLine):
 
     def set_text(self, text: str | None = None, words: Words | None = None) -> None:
         """Replace the line's text or word times, when they come after its audio."""
-        self._set_text(text, words)
+        self._state.set_text(text, words)
 
     def close(self) -> None:
         """There is no more audio."""
         self._state.close()
 
-    def interrupt(self) -> None:
-        """End this line alone, playing or queued."""
-        self._state.send(protocol.Interrupt)
+    def interrupt(self, played_s: float | None = None) -> None:
+        """End this line alone, playing or queued. `played_s` is how much was heard, if its clock cannot know."""
+        self._state.interrupt(played_s)
 
-    def wait(self, timeout: float | None = None) -> None:
-        """Until the line has been played or interrupted."""
+    def wait(self, timeout: float | None = None) -> float:
+        """Until the line has been played or interrupted. Returns how many seconds of it were played."""
+        check_timeout(timeout)
         _wait(self._state.ended(), timeout)
+        return self.position_s
+
+
+def _events(queue: EventQueue) -> Iterator[Event[Line]]:
+    while True:
+        if isinstance(taken := queue.take(), Event):
+            yield taken.with_line(Line)
+        else:
+            with suppress(TimeoutError):
+                _wait(*taken)
 
 
 class Character(BaseCharacter):
@@ -104,6 +117,21 @@ class Character(BaseCharacter):
         """End the current line and those queued. `played_s` is how much was heard, if its clock cannot know."""
         self._state.interrupt(played_s)
 
+    def pause(self) -> None:
+        """Stop the character's lines where they are, for every subscriber, until `resume`."""
+        self._state.pause(True)
+
+    def resume(self) -> None:
+        self._state.pause(False)
+
+    def leave(self) -> None:
+        """Stop following the character. Without other subscribers it expires."""
+        self._state.leave()
+
+    def events(self) -> Iterator[Event[Line]]:
+        """What happens from now on, each at its moment, whoever makes the lines."""
+        return _events(self._state.events())
+
     def lines(self) -> Iterator[Line]:
         """The lines now playing and every later one, as they start, whoever makes them."""
         self._state.follow()
@@ -129,6 +157,11 @@ class Client:
     def gestures(self) -> tuple[str, ...]:
         """The names that tags and `gesture` take."""
         return self._link.session.gestures
+
+    @property
+    def connected(self) -> bool:
+        """False while the client is trying to get back to a daemon that it lost."""
+        return self._link.session.connected and not self._link.session.error
 
     def character(self, name: str, **options: Unpack[CharacterOptions]) -> Character:
         """Create a character or join it. Options that you leave out stay as they are."""

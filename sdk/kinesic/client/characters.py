@@ -7,16 +7,18 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from weakref import WeakSet
 
 import numpy as np
 
 from kinesic import protocol
 from kinesic.arrays import Floats, Ints
 from kinesic.audio import Encoding
+from kinesic.client.events import EventQueue
 from kinesic.client.lines import LineState, Words, array_samples, word_rows
 from kinesic.client.waiting import Waitable
 from kinesic.direction import Direction, Style
-from kinesic.errors import InputError, LimitError
+from kinesic.errors import DaemonError, InputError, KinesicError, LimitError
 
 if TYPE_CHECKING:
     from kinesic.client.session import Session
@@ -107,11 +109,18 @@ class CharacterState(Waitable):
         self.subscription = {"frames": True, "audio": False, "idle": False}
         self.lines: dict[str, LineState] = {}
         """Those that have not ended."""
+        self._seed: int | None = None
+        self._asked: dict[str, Any] = {}
+        """The seed and direction that we have set, and the daemon has not yet confirmed."""
+        self._paused = False
         self._started: deque[LineState] | None = None
+        self._readers: WeakSet[EventQueue] = WeakSet()
 
     def receive(self, item: protocol.Item) -> None:
         if item["type"] == "character":
-            self.direction = Direction(**item["direction"])
+            self.direction, self._seed = Direction(**item["direction"]), item["seed"]
+            known = {"seed": self._seed, **dict(self.direction)}
+            self._asked = {name: value for name, value in self._asked.items() if known[name] != value}
             return
         name = item.get("line", "")
         if item["type"] == "started":
@@ -123,18 +132,77 @@ class CharacterState(Waitable):
             line.receive(item)
             if item["type"] == "ended":
                 del self.lines[name]
+            self.note(item["type"], line)
+
+    def note(self, item_type: str, line: LineState) -> None:
+        for reader in self._readers:
+            reader.note(item_type, line)
         self.changed()
+
+    def note_error(self, error: KinesicError, line: LineState | None = None) -> None:
+        for reader in self._readers:
+            reader.note_error(error, line)
+        self.changed()
+
+    def fail(self, error: KinesicError) -> None:
+        super().fail(error)
+        for line in self.lines.values():
+            line.fail(error)
+
+    def lose(self, error: DaemonError) -> None:
+        """Our own lines raise, since their maker must know. Those that we only watched just end."""
+        self.note_error(error)
+        for line in list(self.lines.values()):
+            if line.request:
+                line.fail(error)
+            self.receive({"type": "ended", "line": line.name, "reason": "interrupted", "played_s": line.position_s})
+
+    def restoring(self) -> list[protocol.Request]:
+        """What brings the character back on a new connection."""
+        asked = dict(self._asked)
+        requests: list[protocol.Request] = []
+        if self._seed is not None:
+            requests.append(self._subscribing(seed=self._seed, direction=dict(self.direction), restore=True))
+        if asked or not requests:
+            requests.append(self._subscribing(seed=asked.pop("seed", None), direction=asked))
+        return [*requests, protocol.Pause(character=self.name)] if self._paused else requests
+
+    def _subscribing(self, **fields: object) -> protocol.Character:
+        return protocol.validate(
+            protocol.Character, {"character": self.name, "clock": True, **self.subscription, **fields}
+        )
 
     def subscribe(self, options: Mapping[str, Any]) -> None:
         check_options(options, CharacterOptions)
-        subscription = {key: options.get(key, value) for key, value in self.subscription.items()}
         direction = self._checked({key: options[key] for key in options if key in Direction.model_fields})
-        self._send(protocol.Character, seed=options.get("seed"), direction=direction, **subscription)
-        self.subscription = subscription
+        request = self._subscribing(**options, direction=direction)
+        self.session.send(request)
+        self.subscription = {key: getattr(request, key) for key in self.subscription}
+        self._asked |= direction if request.seed is None else {**direction, "seed": request.seed}
+
+    def leave(self) -> None:
+        with self.lock:
+            self._send(protocol.Leave)
+            del self.session.characters[self.name]
+            self.fail(InputError(f"this client has left the character {self.name!r}"))
 
     def direct(self, fields: Mapping[str, Any]) -> None:
         check_options(fields, DirectionFields)
-        self._send(protocol.Direct, direction=self._checked(fields))
+        direction = self._checked(fields)
+        with self.lock:
+            self._send(protocol.Direct, direction=direction)
+            self._asked |= direction
+
+    def pause(self, paused: bool) -> None:
+        with self.lock:
+            self._send(protocol.Pause, paused=paused)
+            self._paused = paused
+
+    def events(self) -> EventQueue:
+        with self.lock:
+            reader = EventQueue(self)
+            self._readers.add(reader)
+        return reader
 
     def gesture(self, name: str) -> None:
         protocol.check_name("gesture", name, self.session.gestures)

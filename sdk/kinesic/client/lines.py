@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -22,8 +22,12 @@ if TYPE_CHECKING:
 
 Words: TypeAlias = Iterable[Word | tuple[str, float, float]]
 Pcm: TypeAlias = bytes | bytearray | memoryview | Floats | Ints
+_Request = TypeVar("_Request", bound=protocol.Request)
 
 _MAX_UNREAD_ITEMS = 6000  # Ten minutes of a live line.
+_JOINED_LATE_S = 0.25
+_LOUDEST_FLOAT = 16
+"""Filters overshoot a little, but nothing this loud is a voice."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,7 +48,7 @@ class Frame:
 def word_rows(words: Words | None) -> list[object] | None:
     if words is None:
         return None
-    if not isinstance(words, Iterable):
+    if not isinstance(words, Iterable) or isinstance(words, str | bytes | dict):
         raise InputError("words must be a list of (text, start_s, end_s)")
     return [(w.text, w.start_s, w.end_s) if isinstance(w, Word) else w for w in words]
 
@@ -55,7 +59,10 @@ def array_samples(samples: Floats | Ints) -> Floats:
         raise InputError(f"samples must have the shape (n,) or (n, channels), not {samples.shape}")
     if samples.dtype.kind != "f" and samples.dtype != np.int16:
         raise InputError(f"samples must be floats or int16, not {samples.dtype}")
-    return to_mono(samples.astype(np.float32) / (1 if samples.dtype.kind == "f" else 32768))
+    mono = to_mono(samples.astype(np.float32) / (1 if samples.dtype.kind == "f" else 32768))
+    if (peak := np.abs(mono).max(initial=0)) > _LOUDEST_FLOAT:
+        raise InputError(f"float samples must be from -1 to 1, and these reach {peak:.0f}: divide PCM16 by 32768")
+    return mono
 
 
 class LineState(Waitable):
@@ -74,11 +81,16 @@ class LineState(Waitable):
         self.played_s: float | None = None
         self.queued = self.started = self.complete = False
         self.open = isinstance(request, protocol.Speak)
+        self.realtime = not request or request.realtime
+        self.clock: protocol.Position | None = None
+        """None until the line is the one being played."""
+        self.joined_at_s: float | None = None
+        """Where the line was, if we came to it in its middle."""
+        self._keeps_time = True
+        """Whether our own reports count, as they do unless another subscriber owns the clock."""
         self._split_float = b""
         self._precise = bool(request and request.precise)
-        self._unread: deque[protocol.Item] = deque(
-            maxlen=_MAX_UNREAD_ITEMS if not request or request.realtime else None
-        )
+        self._unread: deque[protocol.Item] = deque(maxlen=_MAX_UNREAD_ITEMS if self.realtime else None)
         self._next_index: int | None = 0 if request else None
 
     def receive(self, item: protocol.Item) -> None:
@@ -92,14 +104,56 @@ class LineState(Waitable):
                 self.started, self.kind = True, item["kind"]
                 self.text, self.sample_rate = item["text"], item["sample_rate"]
             case "words":
-                self.words = [Word(*word) for word in item["words"]]
+                self.words, self.text = [Word(*word) for word in item["words"]], item.get("text", self.text)
+            case "clock":
+                # A line that follows another is first heard of up to a tick after its start.
+                if self.clock is None and self.request is None and item["position_s"] > _JOINED_LATE_S:
+                    self.joined_at_s = item["position_s"]
+                self._keeps_time = not item["owned"]
+                self.clock = protocol.Position(item["position_s"], self.session.now(), item["paused"])
+            case "underrun":
+                self.clock = protocol.Position(item["position_s"], self.session.now())
             case "cue":
                 self.cues.append(Cue(item["gesture"], item["stroke_s"]))
             case "warning":
                 self.warnings.append(item["message"])
-            case "ended" if not self.error:
-                self.reason, self.played_s, self.complete = item["reason"], item["played_s"], True
+            case "ended":
+                self.played_s = item["played_s"]
+                if not self.error:
+                    self.reason, self.complete = item["reason"], True
         self.changed()
+
+    @property
+    def position_s(self) -> float:
+        if self.played_s is not None:
+            return self.played_s
+        return max(0.0, self.clock.read(self.session.now())) if self.clock else 0.0
+
+    def report(self, position_s: float, paused: bool) -> None:
+        request = self.make(protocol.Clock, position_s=position_s, paused=paused)
+        with self.lock:
+            if self.played_s is not None:
+                return
+            self.session.send(request)
+            if self._keeps_time:
+                self.clock = protocol.Position(request.position_s, self.session.now(), request.paused)
+            if character := self.session.characters.get(self.character):
+                character.note("clock", self)
+
+    def interrupt(self, played_s: float | None = None) -> None:
+        request = self.make(protocol.Interrupt, played_s=played_s)
+        if self.played_s is None:
+            self.session.send(request)
+
+    def set_text(self, text: str | None, words: Words | None) -> None:
+        self.check()
+        request = self.make(protocol.Text, text=text, words=word_rows(words))
+        if self.request is None:
+            raise InputError("only the client that made a line can set its text")
+        if text is None and words is None:
+            raise InputError("give text, words or both")
+        if not self.reason:
+            self.session.send(request)
 
     def accepted(self) -> Future[None]:
         return self.when(lambda: self.queued or self.reason)
@@ -145,7 +199,7 @@ class LineState(Waitable):
     def send(self, model: type[protocol.Request], **fields: object) -> None:
         self.session.send(self.make(model, **fields))
 
-    def make(self, model: type[protocol.Request], **fields: object) -> protocol.Request:
+    def make(self, model: type[_Request], **fields: object) -> _Request:
         return protocol.validate(model, {"character": self.character, "line": self.name, **fields})
 
     def pieces(self, data: bytes) -> Sequence[protocol.Request]:
@@ -188,8 +242,8 @@ class LineState(Waitable):
         """The end of a `with` block. After an exception, a cancellation included, the rest is not played."""
         if failed:
             self.open = False
-            if not (self.error or self.reason):
-                self.send(protocol.Interrupt)
+            if not self.error:
+                self.interrupt()
         else:
             self.close()
 
@@ -199,6 +253,12 @@ class BaseLine:
 
     def __init__(self, state: LineState) -> None:
         self._state = state
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BaseLine) and other._state is self._state
+
+    def __hash__(self) -> int:
+        return id(self._state)
 
     @property
     def kind(self) -> protocol.Kind:
@@ -230,7 +290,12 @@ class BaseLine:
 
     @property
     def interrupted(self) -> bool:
-        return self._state.reason not in (None, "finished")
+        return self._state.played_s is not None and self._state.reason != "finished"
+
+    @property
+    def position_s(self) -> float:
+        """How much has been played so far, by the clock of whoever plays it."""
+        return self._state.position_s
 
     @property
     def played_s(self) -> float | None:
@@ -239,8 +304,4 @@ class BaseLine:
 
     def report(self, position_s: float, *, paused: bool = False) -> None:
         """Tell the daemon where your playback is, so that it paces the line by your clock."""
-        self._state.send(protocol.Clock, position_s=position_s, paused=paused)
-
-    def _set_text(self, text: str | None, words: Words | None) -> None:
-        self._state.check()
-        self._state.send(protocol.Text, text=text, words=word_rows(words))
+        self._state.report(position_s, paused)

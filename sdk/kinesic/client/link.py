@@ -1,11 +1,11 @@
-"""Carries a session's messages on a thread of its own.
+"""Carries a session's messages on a thread of its own, and reconnects.
 
 The thread keeps the connection alive while the caller is busy, and its selector loop suits ZeroMQ on Windows, where the
 default loop does not.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
@@ -15,10 +15,12 @@ from urllib.parse import unquote, urlsplit
 
 from kinesic import protocol
 from kinesic.client.session import Session
+from kinesic.client.waiting import check_timeout
 from kinesic.errors import DaemonError, InputError, KinesicError
 
 DEFAULT_URL = f"ws://127.0.0.1:{protocol.DEFAULT_PORT}"
 _CLOSE_TIMEOUT_S = 5.0
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 4.0
 
 
 class Pipe(NamedTuple):
@@ -63,13 +65,24 @@ async def _zeromq(endpoint: str) -> AsyncIterator[Pipe]:
 def dialler(url: str) -> Dialler:
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("ws", "wss") and parts.hostname:
+        if parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0:
             return partial(_websocket, url)
         if parts.scheme == "tcp" and parts.hostname and parts.port:
             return partial(_zeromq, f"tcp://{parts.netloc}")
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError):
         pass
     raise InputError(f"{url!r} is not a daemon's address, such as {DEFAULT_URL} or tcp://127.0.0.1:7448")
+
+
+async def _until_one_ends(*jobs: Coroutine[None, None, object]) -> None:
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Link:
@@ -79,10 +92,12 @@ class Link:
         self._dial, self._name, self._timeout_s = dial, name, timeout_s
         self._pending = asyncio.Event()
         self._closing = False
+        self._hung_up = asyncio.Event()
 
     @classmethod
     def to(cls, url: str, token: str | None, timeout_s: float) -> Self:
         dial = dialler(url)
+        check_timeout(timeout_s)
         return cls(Session(unquote(urlsplit(url).path).strip("/"), token), dial, f"the daemon at {url}", timeout_s)
 
     def start(self) -> Future[None]:
@@ -90,7 +105,7 @@ class Link:
         if not (self.closed.running() or self.closed.done()):
             self.closed.set_running_or_notify_cancel()
             loop = asyncio.SelectorEventLoop()
-            self.session.wake = partial(loop.call_soon_threadsafe, self._pending.set)
+            self.session.wake = partial(loop.call_soon_threadsafe, self._wake)
             Thread(target=self._run, args=(loop,), name="kinesic", daemon=True).start()
         return self.session.welcomed()
 
@@ -101,35 +116,58 @@ class Link:
         with self.session.lock, suppress(KinesicError):
             self.session.send(protocol.Bye())
             self._closing = True
+            self.session.wake()
             self.session.fail(DaemonError("the client is closed"))
         return self.closed
 
+    def _wake(self) -> None:
+        self._pending.set()
+        if self._closing and not self.session.connected:
+            self._hung_up.set()
+
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(_until_one_ends(self._stay_connected(), self._give_up_waiting(), self._hung_up.wait()))
+        self.closed.set_result(None)
+
+    async def _stay_connected(self) -> None:
+        retry_s = _FIRST_RETRY_S
+        while True:
             try:
-                runner.run(self._converse())
-            except KinesicError as error:
-                self.session.fail(error)
+                return await self._converse()
             except Exception as error:
                 cause = "it did not answer" if isinstance(error, TimeoutError) else error
-                verb, hint = ("lost", "") if self.session.welcome else ("cannot reach", ". Is `kinesic serve` running?")
-                self.session.fail(DaemonError(f"{verb} {self._name}: {cause}{hint}"))
-        self.closed.set_result(None)
+            with self.session.lock:
+                if not self.session.welcome:
+                    self.session.fail(self._unreachable(cause))
+                if self.session.error:
+                    return None
+                if self.session.connected:
+                    self.session.lose(DaemonError(f"lost {self._name}: {cause}"))
+                    retry_s = _FIRST_RETRY_S
+            self._pending.clear()
+            try:
+                await asyncio.wait_for(self._pending.wait(), retry_s)
+                retry_s = _FIRST_RETRY_S  # A caller is waiting now.
+            except TimeoutError:
+                retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
+
+    async def _give_up_waiting(self) -> None:
+        while True:
+            await asyncio.sleep(_FIRST_RETRY_S)
+            if self._timeout_s is not None and not self.session.connected:
+                self.session.give_up_after(self._timeout_s, self._unreachable("it has not come back"))
+
+    def _unreachable(self, cause: object) -> DaemonError:
+        return DaemonError(f"cannot reach {self._name}: {cause}. Is `kinesic serve` running?")
 
     async def _converse(self) -> None:
         async with asyncio.timeout(self._timeout_s) as deadline, self._dial() as pipe:
-            jobs = (self._read(pipe, deadline), self._write(pipe, deadline), self._ping())
-            tasks = [asyncio.create_task(job) for job in jobs]
-            try:
-                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                done.pop().result()
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
+            await pipe.send(self.session.hello)
+            await _until_one_ends(self._read(pipe, deadline), self._write(pipe, deadline), self._ping())
 
     async def _read(self, pipe: Pipe, deadline: asyncio.Timeout) -> None:
-        while self._closing or not self.session.error:
+        while True:
             self.session.receive(await pipe.receive())
             if not (self._closing or deadline.expired()):
                 deadline.reschedule(asyncio.get_running_loop().time() + protocol.SILENCE_LIMIT_S)

@@ -1,6 +1,8 @@
-"""One connection's state, with no I/O: messages go in by `receive` and come out by `take`."""
+"""A client's state, with no I/O: messages go in by `receive` and come out by `take`. It outlives connections."""
 
 import logging
+import secrets
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -17,17 +19,26 @@ _ERRORS: dict[str, type[KinesicError]] = {"input": InputError, "limit": LimitErr
 
 
 class Session(Waitable):
-    def __init__(self, scene: str | None = None, token: str | None = None) -> None:
+    def __init__(
+        self, scene: str | None = None, token: str | None = None, now: Callable[[], float] = time.perf_counter
+    ) -> None:
         super().__init__(RLock())
+        self.now = now
         self.wake: Callable[[], object] = lambda: None
         """Called when there is something to `take`."""
         self.welcome: protocol.Item = {}
+        self.connected = False
         self.characters: dict[str, CharacterState] = {}
+        hello = {"version": protocol.VERSION, "token": token, "scene": scene, "client": secrets.token_hex(16)}
+        self.hello = protocol.join_items([protocol.validate(protocol.Hello, hello).packed()])
+        """The first message of each connection."""
         self._outbox: deque[bytes] = deque()
-        self.send(protocol.validate(protocol.Hello, {"version": protocol.VERSION, "token": token, "scene": scene}))
+        self._waiting_since_s = 0.0
 
     @property
     def gestures(self) -> tuple[str, ...]:
+        if not self.welcome:
+            raise DaemonError("the client is not connected yet: await it, or use `async with`")
         return tuple(self.welcome["gestures"])
 
     def welcomed(self) -> Future[None]:
@@ -49,26 +60,27 @@ class Session(Waitable):
         with self.lock:
             self.check()
             if not self._outbox:
+                self._waiting_since_s = self.now()
                 self.wake()
             self._outbox += packed
 
     def take(self) -> bytes | None:
-        """The next message for the daemon."""
+        """The next message for the daemon, once it has welcomed us."""
         items: list[bytes] = []
         size = 0
         with self.lock:
-            while self._outbox and size < protocol.MAX_MESSAGE_BYTES // 4 and len(items) < protocol.MAX_ITEMS:
+            while self.connected and self._outbox and size < protocol.MAX_MESSAGE_BYTES // 4:
                 items.append(self._outbox.popleft())
-                size += len(items[-1])
+                size += max(len(items[-1]), protocol.MAX_MESSAGE_BYTES // protocol.MAX_ITEMS)
         return protocol.join_items(items) if items else None
 
     def receive(self, message: bytes | str) -> None:
+        """Raises DaemonError if the daemon ends the connection."""
         items = protocol.unpack_message(message)
         with self.lock:
             for item in items:
                 if item["type"] == "welcome":
-                    self.welcome = item
-                    self.changed()
+                    self._greeted(item)
                 elif item["type"] == "error":
                     self._receive_error(item)
                 elif character := self.characters.get(item.get("character", "")):
@@ -76,24 +88,52 @@ class Session(Waitable):
                         _log.warning("%s: %s", character.name, item["message"])
                     character.receive(item)
 
+    def _greeted(self, welcome: protocol.Item) -> None:
+        if self.welcome:
+            _log.info("reconnected to the daemon")
+            restoring = [request.packed() for c in self.characters.values() if not c.error for request in c.restoring()]
+            self._outbox.extendleft(reversed(restoring))
+        self.welcome, self.connected = welcome, True
+        self.wake()
+        self.changed()
+
     def _receive_error(self, item: protocol.Item) -> None:
+        if item["fatal"]:
+            if item["code"] in ("version", "token") or not self.welcome:
+                self.fail(DaemonError(item["message"]))
+            raise DaemonError(item["message"])
         error = _ERRORS.get(item["code"], DaemonError)(item["message"])
         character = self.characters.get(item["character"])
-        if item["fatal"]:
-            self.fail(DaemonError(item["message"]))
-        elif character and item["line"] in character.lines and item["request"] != "text":
-            character.lines[item["line"]].fail(error)
+        line = character.lines.get(item["line"]) if character else None
+        if character:
+            character.note_error(error, line)
+        if line and item["request"] != "text":
+            line.fail(error)
         elif character and item["request"] == "character":
             character.fail(error)
         else:
             _log.warning("%s", error)
 
+    def lose(self, error: DaemonError) -> None:
+        """The connection is gone, and with it every line. Characters wait for the next."""
+        with self.lock:
+            _log.warning("%s", error)
+            self.connected = False
+            self._outbox.clear()
+            for character in self.characters.values():
+                character.lose(error)
+
+    def give_up_after(self, timeout_s: float, error: DaemonError) -> None:
+        """Fail what has waited this long for a connection."""
+        with self.lock:
+            away = self.welcome and not self.connected
+            if away and self._outbox and self.now() - self._waiting_since_s >= timeout_s:
+                self.lose(error)
+
     def fail(self, error: KinesicError) -> None:
-        """The connection is over: wake everyone who waits."""
+        """The client is over: wake everyone who waits."""
         with self.lock:
             super().fail(error)
             assert self.error
             for character in self.characters.values():
                 character.fail(self.error)
-                for line in character.lines.values():
-                    line.fail(self.error)

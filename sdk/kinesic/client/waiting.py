@@ -2,9 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from numbers import Real
 from threading import RLock
 
-from kinesic.errors import KinesicError
+from kinesic.errors import InputError, KinesicError
+
+
+def check_timeout(timeout_s: object) -> None:
+    if not (timeout_s is None or (isinstance(timeout_s, Real) and float(timeout_s) >= 0)):
+        raise InputError(f"timeout must be a number of seconds, not {timeout_s!r}")
 
 
 class Waitable:

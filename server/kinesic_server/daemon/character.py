@@ -15,13 +15,16 @@ from kinesic.direction import Direction
 from kinesic.humanoid import FPS
 from kinesic.timing import Cue
 from kinesic_server.daemon.line import Line
-from kinesic_server.daemon.peer import Peer, Span
+from kinesic_server.daemon.peer import MAX_UNREAD_FRAMES_S, Peer, Span
 from kinesic_server.daemon.playhead import Playhead
 from kinesic_server.engine import STEP_FRAMES, Engine, Performer
 
 LEAD_S = 0.25
+_LOW_MARGIN_S = 0.15
 _LIVE_DELAY_S = 0.1
-_HISTORY_STEPS = 12
+_CATCH_UP_S = 1.0
+"""How far past the frames an owner's clock may be, for a voice that has started without them."""
+_HISTORY_STEPS = 24
 
 
 class Character:
@@ -40,7 +43,9 @@ class Character:
         self.performer: Performer | None = None
         self._engine = engine
         self._fresh = True
-        self._watched = self._wants_idle = False
+        self._chosen: set[str] = set()
+        """The seed and the fields of the direction, as far as anyone has set them."""
+        self._watched = self._wants_idle = self._wants_clock = False
         self._history: deque[tuple[Line, int, Floats]] = deque(maxlen=_HISTORY_STEPS)
         self._played: Floats | None = None
         self._gesture_frames_left = 0
@@ -48,30 +53,46 @@ class Character:
 
     # Subscribers
 
-    def subscribe(self, peer: Peer, request: protocol.Character) -> None:
+    def subscribe(self, peer: Peer, request: protocol.Character, now_s: float) -> None:
+        if request.restore:
+            request = self._restorable(request)
         direction = self._merged(request.direction)
         before = self.subscribers.get(peer)
         self.subscribers[peer] = request
         self._count_watchers()
         if request.seed is not None:
             self.seed, self._fresh = request.seed, True
+            self._chosen.add("seed")
             if not self.playing:
                 self._forget_motion()
         self._set_direction(direction, None if request.direction or request.seed is not None else peer)
         for line in self.playing:
-            if line.started and _hears(request, line) and not (before and _hears(before, line)):
+            if line.started and line.is_for(request) and not (before and line.is_for(before)):
                 for item in line.opening():
                     peer.send(item)
                 if line.complete and (request.frames or request.audio):
                     peer.send(line.item("frames", index=line.sent, rotations=b"", last=True))
+        self._tell_clock(now_s, peer)
+
+    def _restorable(self, request: protocol.Character) -> protocol.Character:
+        """What a client remembers yields to what has been set here since."""
+        fields = {name: value for name, value in request.direction.items() if name not in self._chosen}
+        if "banned" in fields:
+            banned = protocol.validate(Direction, fields).banned
+            fields["banned"] = [name for name in banned if name in self._engine.gesture_names]
+        seed = None if "seed" in self._chosen or request.seed == self.seed else request.seed
+        return request.model_copy(update={"seed": seed, "direction": fields})
 
     def unsubscribe(self, peer: Peer, now_s: float) -> None:
         del self.subscribers[peer]
         self._count_watchers()
         self.deserted_at_s = now_s
+        if self.playhead.held_by is peer:
+            self.playhead.hold(None, now_s)
         if self.playhead.owner is peer:
-            self.playhead = Playhead(self.playhead.read(now_s), now_s, paused=False)
+            self.playhead.disown(now_s)
         for line in [line for line in self.lines.values() if line.creator is peer]:
+            line.early_report = None
             if not line.realtime or (line.open and line.speech is None):
                 self.end(line, "interrupted")
             elif line.open:
@@ -80,11 +101,12 @@ class Character:
     def _count_watchers(self) -> None:
         watchers = [s for s in self.subscribers.values() if s.frames or s.audio]
         self._watched, self._wants_idle = bool(watchers), any(s.idle for s in watchers)
+        self._wants_clock = any(s.clock for s in self.subscribers.values())
 
     def publish(self, line: Line, item: protocol.Item) -> None:
         packed = protocol.pack_item(item)
         for peer, subscription in self.subscribers.items():
-            if _hears(subscription, line) if line.realtime else peer is line.creator:
+            if line.is_for(subscription) if line.realtime else peer is line.creator:
                 peer.put(packed)
 
     def _publish_frames(self, line: Line, item: protocol.Item, now_s: float) -> None:
@@ -92,7 +114,7 @@ class Character:
         packings: dict[tuple[bool, bool], bytes] = {}
         for peer, subscription in self.subscribers.items():
             frames, audio = wanted = subscription.frames, subscription.audio
-            if (frames or audio) and _hears(subscription, line):
+            if (frames or audio) and line.is_for(subscription):
                 if wanted not in packings:
                     own = item if audio else {key: item[key] for key in item if key not in ("audio", "sample")}
                     packings[wanted] = protocol.pack_item(own if frames else own | {"rotations": b""})
@@ -107,6 +129,7 @@ class Character:
         direction = protocol.validate(Direction, {**dict(self.direction), **fields})
         for name in direction.banned:
             protocol.check_name("gesture", name, self._engine.gesture_names)
+        self._chosen |= fields.keys() & Direction.model_fields.keys()
         return direction
 
     def _set_direction(self, direction: Direction, tell_only: Peer | None) -> None:
@@ -130,12 +153,22 @@ class Character:
 
     def report(self, peer: Peer, request: protocol.Clock, now_s: float) -> None:
         line = self.lines.get(request.line)
+        position_s = request.position_s + (0 if request.paused else peer.delay_s)
+        if line and not line.started and line.creator is peer:
+            line.early_report = protocol.Position(position_s, now_s, request.paused)
         if line not in self.playing or not line.started or self.playhead.owner not in (None, peer):
             return
+        behind_s = self._position_s(line, now_s) - position_s
+        others = (s.frames or s.audio for other, s in self.subscribers.items() if other is not peer)
+        if behind_s > MAX_UNREAD_FRAMES_S and line.creator is not peer and any(others):
+            if self.playhead.owner:
+                self.playhead.disown(now_s)  # It has stalled, and must not hold the others back.
+            return
+        self.playhead.owner = peer
         # Someone who plays a following line tells us about the one before it too.
         before_s = sum(earlier.duration_s for earlier in self.playing[: self.playing.index(line)])
-        self.playhead.owner = peer
-        self.playhead.set(before_s + request.position_s, now_s, request.paused)
+        self.playhead.set(before_s + position_s, now_s, request.paused)
+        self._tell_clock(now_s)
 
     def interrupt(self, name: str | None, played_s: float | None, now_s: float) -> None:
         self._end_played_lines(now_s)
@@ -189,11 +222,31 @@ class Character:
         """How long until subscribers run out of frames."""
         return self.playing[-1].sent / FPS - self._position_s(self.playing[-1], now_s) if self.playing else 0.0
 
+    def is_pressed(self, now_s: float) -> bool:
+        """Whether it is short of frames, or has a line to end."""
+        if not self.playing:
+            return False
+        first = self.playing[0]
+        return self.margin_s(now_s) < _LOW_MARGIN_S or (
+            first.complete and self.playhead.read(now_s) >= first.duration_s
+        )
+
     def advance(self, now_s: float) -> bool:
         """End, begin and send whatever is due. Returns whether the model must step before more can be sent."""
+        needs_step = self._advance(now_s)
+        self._tell_clock(now_s)
+        return needs_step
+
+    def _tell_clock(self, now_s: float, joiner: Peer | None = None) -> None:
+        if self._wants_clock and self.playing and self.playing[0].started:
+            self.playhead.tell(self.playing[0], self.subscribers, now_s, joiner)
+
+    def _advance(self, now_s: float) -> bool:
         while True:
             if self.playing and self.playing[0].complete:
                 self._end_played_lines(now_s)
+            if self.playhead.held_by:
+                return False
             line = self._current
             if line is None or line.creator is None:
                 self._begin_next(now_s)
@@ -214,10 +267,11 @@ class Character:
     def _send_due(self, line: Line, now_s: float) -> bool:
         speech = line.speech
         assert speech
+        speech.following = self.waiting[0].speech if self.waiting and self.waiting[0].ready else None
         position_s = self._position_s(line, now_s)
         if line.started and position_s > line.sent / FPS:
-            position_s = self._hold_playhead(line, position_s)
-        due = math.floor((position_s + LEAD_S) * FPS) + 1
+            position_s = self._hold_playhead(line, position_s, now_s)
+        due = math.floor((position_s + self.playhead.delay_s + LEAD_S) * FPS) + 1
         if (frames := line.frames) is not None:
             due = min(due, frames)
         if not self._watched:
@@ -227,10 +281,7 @@ class Character:
         if not line.started:
             if end <= 0 and frames != 0 and self._watched:
                 return needs_step
-            if line is self.playing[0]:
-                # Audio that arrives in real time leaves no slack, so players will wait a little, and so do we.
-                self.playhead.set(-_LIVE_DELAY_S if line.open and not speech.ready_steps else 0.0, now_s)
-            line.follows = self.playing[-2].name if len(self.playing) > 1 else None
+            self._start(line, now_s)
         elif needs_step and due - speech.made <= STEP_FRAMES:
             return True  # One item after the step, rather than one before it and one after.
         for item in line.news():
@@ -240,16 +291,29 @@ class Character:
                 self._publish_frames(line, item, now_s)
         return needs_step
 
-    def _hold_playhead(self, line: Line, position_s: float) -> float:
+    def _start(self, line: Line, now_s: float) -> None:
+        assert line.speech
+        if line.early_report:
+            self.playhead.owner = line.creator
+        if line is not self.playing[0]:
+            line.follows = self.playing[-2].name
+        elif line.early_report:
+            self.playhead.set(line.early_report.read(now_s), now_s, line.early_report.paused)
+        else:
+            # Audio that arrives in real time leaves no slack, so players will wait a little, and so do we.
+            self.playhead.set(-_LIVE_DELAY_S if line.open and not line.speech.ready_steps else 0.0, now_s)
+
+    def _hold_playhead(self, line: Line, position_s: float, now_s: float) -> float:
         """Nobody can have played frames that were not sent."""
         assert line.speech
         sent_s = line.sent / FPS
-        self.playhead.position_s -= position_s - sent_s
         starved = line.open and not line.speech.ready_steps
+        held_s = min(position_s, sent_s + (_CATCH_UP_S if self.playhead.owner and not starved else 0))
+        self.playhead.move_back(position_s - held_s, now_s)
         if starved and line.underrun_at != line.sent:
             line.underrun_at = line.sent
             self.publish(line, line.item("underrun", position_s=sent_s))
-        return sent_s
+        return held_s
 
     def _skip(self, line: Line, due: int) -> None:
         speech = line.speech
@@ -273,9 +337,9 @@ class Character:
         while self.playing and (line := self.playing[0]).complete and self.playhead.read(now_s) >= line.duration_s:
             self.end(self.playing.pop(0), "finished", line.duration_s)
             if self.playing and self.playing[0].started:
-                self.playhead.position_s -= line.duration_s
+                self.playhead.move_back(line.duration_s, now_s)
             else:
-                self.playhead = Playhead()
+                self.playhead.reset()
 
     # Joins
 
@@ -338,7 +402,7 @@ class Character:
         if line.kind != "idle":
             self._gesture_frames_left = 0
         if not self.playing:
-            self.playhead = Playhead()
+            self.playhead.reset()
         self.end(line, reason, played_s)
         for follower in dropped[1:]:
             self.end(follower, "interrupted")
@@ -353,10 +417,6 @@ class Character:
     def _forget_motion(self) -> None:
         self._history.clear()
         self._played = None
-
-
-def _hears(subscription: protocol.Character, line: Line) -> bool:
-    return subscription.idle or line.kind != "idle"
 
 
 def _whole_steps(frames: int) -> int:

@@ -27,7 +27,6 @@ MAX_HELD_AUDIO_BYTES = 2 << 30
 EXPIRY_S = 120.0
 
 TICK_S = 0.05
-_LOW_MARGIN_S = 0.15
 _QUICK_TEXT_CHARACTERS = 500
 _SLICE_S = 0.003
 """How long one connection's requests may take at a time, so that a crowd which starts does not hold up the rest."""
@@ -141,7 +140,7 @@ class Core:
             self._flush()
         everyone = tick // 2 != previous // 2
         for character in self.characters.values():
-            if everyone or (character.playing and character.margin_s(now_s) < _LOW_MARGIN_S):
+            if everyone or character.is_pressed(now_s):
                 self._scheduler.advance(character, now_s)
         if int(tick * TICK_S) != int(previous * TICK_S):
             self._sweep(now_s)
@@ -223,6 +222,10 @@ class Core:
             return self._refuse(peer, "version", f"the daemon speaks protocol {protocol.VERSION}, not {hello.version}")
         if self._token and not secrets.compare_digest((hello.token or "").encode(), self._token.encode()):
             return self._refuse(peer, "token", "the token is wrong" if hello.token else "the daemon needs a token")
+        # A client that is back knows that its old connection is dead, long before a silence would show it.
+        for old in [old for old in self.peers if hello.client and old.client == hello.client]:
+            self.disconnect(old)
+        peer.client = hello.client
         peer.greeted, peer.scene = True, peer.scene if hello.scene is None else hello.scene
         about = {"version": protocol.VERSION, "daemon": __version__, "backend": self._engine.backend_name, "fps": FPS}
         names = {"bones": protocol.MOVING_BONES, "gestures": self._engine.gesture_names, "styles": get_args(Style)}
@@ -234,7 +237,7 @@ class Core:
             if len(self.characters) >= MAX_CHARACTERS:
                 raise LimitError(f"the daemon has its limit of {MAX_CHARACTERS} characters")
             character = Character(request.character, self._engine)
-        character.subscribe(peer, request)
+        character.subscribe(peer, request, now_s)
         self.characters[peer.scene, character.name] = peer.characters[character.name] = character
         self._scheduler.advance(character, now_s)
 
@@ -264,6 +267,7 @@ class Core:
             case protocol.Close():
                 if line := self._own_line(peer, character, request):
                     line.close()
+                    line.fit_words()
             case protocol.Text():
                 if line := self._own_line(peer, character, request):
                     if line.speech is None or line.preparing:
@@ -271,6 +275,8 @@ class Core:
                     self._warn(line, line.set_text(request))
             case protocol.Direct():
                 character.direct(request.direction)
+            case protocol.Pause():
+                character.playhead.hold(peer if request.paused else None, now_s)
             case protocol.Gesture():
                 character.gesture(request.name, now_s)
             case protocol.Interrupt():

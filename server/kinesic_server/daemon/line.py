@@ -13,6 +13,8 @@ from kinesic_server.daemon.peer import Peer
 from kinesic_server.engine import Engine, Speech
 
 MAX_WAITING_AUDIO_S = 1800
+_LONGEST_REFIT_FRAMES = 60 * FPS
+"""Fitting a live line's words takes the loop's time."""
 
 
 class Line:
@@ -40,6 +42,9 @@ class Line:
         """Whether the last frame has been sent."""
         self.follows: str | None = None
         self.underrun_at: int | None = None
+        self.early_report: protocol.Position | None = None
+        """Where its creator's clock was before the line started."""
+        self._given_words: list[Word] | None = None
         self._sample_rate = 1
         self._samples = 0
         self._upload = bytearray()
@@ -52,6 +57,9 @@ class Line:
 
     def item(self, item_type: str, **fields: object) -> protocol.Item:
         return {"type": item_type, "character": self.character, "line": self.name, **fields}
+
+    def is_for(self, subscription: protocol.Character) -> bool:
+        return subscription.idle or self.kind != "idle"
 
     @property
     def realtime(self) -> bool:
@@ -111,8 +119,14 @@ class Line:
             raise InputError(f"the line was closed after only {len(self._upload)} bytes of its audio")
         if self.open and self.speech:
             self.speech.close()
-            self._words_changed = True
         self.open = False
+
+    def fit_words(self) -> None:
+        """Now that all its audio is here, give a live line's text better times than the estimate."""
+        # With a fixed look-ahead the motion may not depend on when the audio came.
+        free = isinstance(self.request, protocol.Speak) and self.request.lookahead_s is None
+        if free and self.text and not self._given_words and 0 < (self.frames or 0) <= _LONGEST_REFIT_FRAMES:
+            self.set_text(protocol.Text(character=self.character, line=self.name))
 
     def prepare(self, engine: Engine, request: protocol.Say) -> list[str]:
         """Decode a `say` and time its words. This runs off the loop, which leaves a `preparing` line alone."""
@@ -134,9 +148,9 @@ class Line:
 
     def set_text(self, request: protocol.Text) -> list[str]:
         assert self.speech
-        self.text = request.text or self.text
-        warnings = self.speech.set_text(self.text, request.timed_words())
-        self._words_changed = True
+        text, words = request.text or self.text, self._given_words if request.words is None else request.timed_words()
+        warnings = self.speech.set_text(text, words)
+        self.text, self._given_words, self._words_changed = text, words, True
         return warnings
 
     def _set_rate(self, sample_rate: int) -> None:
@@ -209,4 +223,4 @@ class Line:
         assert self.speech
         rows = [(word.text, float(word.start_s), float(word.end_s)) for word in words]
         cues = [self.item("cue", gesture=c.gesture, stroke_s=float(c.stroke_s)) for c in self.speech.cues[first_cue:]]
-        return [self.item("words", words=rows), *cues] if rows else cues
+        return [self.item("words", words=rows, text=self.text), *cues] if rows else cues

@@ -30,6 +30,10 @@ class Peer:
         self.wake: Callable[[], object] = lambda: None
         """Called when the transport should `take` messages."""
         self.greeted = False
+        self.client: str | None = None
+        """The name that its client uses on every connection."""
+        self.delay_s = 0.0
+        """How long a message takes one way, if the transport can tell."""
         self.closed = False
         """The transport sends what is left, and hangs up."""
         self.characters: dict[str, Character] = {}

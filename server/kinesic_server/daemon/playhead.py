@@ -1,21 +1,83 @@
-"""A line's clock."""
+"""A line's clock, and telling subscribers about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from kinesic import protocol
+from kinesic.humanoid import FPS
+from kinesic.protocol import Position
+from kinesic_server.daemon.line import Line
 from kinesic_server.daemon.peer import Peer
+
+_JUMP_S = 0.02
+_REMIND_S = 1.0
 
 
 @dataclass(slots=True)
-class Playhead:
-    """Was at `position_s` when the daemon's clock read `at_s`, and has run on since, unless paused."""
+class _Told:
+    line: Line
+    clock: Position
+    owner: Peer | None
+    held: bool
 
-    position_s: float = 0.0
-    at_s: float = 0.0
-    paused: bool = True
-    owner: Peer | None = None
+
+class Playhead:
+    """The position in a character's first playing line."""
+
+    def __init__(self) -> None:
+        self.owner: Peer | None = None
+        self.held_by: Peer | None = None
+        """Who has paused the character. That outlasts lines, unlike a pause that the owner reports."""
+        self._clock = Position()
+        self._paused = True
+        self._told: _Told | None = None
 
     def read(self, now_s: float) -> float:
-        return self.position_s if self.paused else self.position_s + now_s - self.at_s
+        return self._clock.read(now_s)
 
     def set(self, position_s: float, now_s: float, paused: bool = False) -> None:
-        self.position_s, self.at_s, self.paused = position_s, now_s, paused
+        self._clock, self._paused = Position(position_s, now_s, paused or self.held_by is not None), paused
+
+    def move_back(self, by_s: float, now_s: float) -> None:
+        self.set(self.read(now_s) - by_s, now_s, self._paused)
+
+    def hold(self, peer: Peer | None, now_s: float) -> None:
+        self.held_by = peer
+        self.set(self.read(now_s), now_s, self._paused)
+
+    def disown(self, now_s: float) -> None:
+        self.owner = None
+        self.set(self.read(now_s), now_s)
+
+    def reset(self) -> None:
+        self.owner, self._clock, self._paused = None, Position(), True
+
+    @property
+    def delay_s(self) -> float:
+        """How long frames take to reach the owner."""
+        return self.owner.delay_s if self.owner else 0.0
+
+    def tell(
+        self, line: Line, subscribers: Mapping[Peer, protocol.Character], now_s: float, joiner: Peer | None = None
+    ) -> None:
+        """Send a `clock` if subscribers could not work this one out from the last."""
+        held, told = self.held_by is not None, self._told
+        starved = line.underrun_at == line.sent and not line.complete
+        clock = Position(line.sent / FPS if starved else self.read(now_s), now_s, self._clock.paused or starved)
+        same = (
+            told is not None
+            and (told.line, told.owner, told.held, told.clock.paused) == (line, self.owner, held, clock.paused)
+            and abs(told.clock.read(now_s) - clock.position_s) < _JUMP_S
+            and now_s - told.clock.at_s < _REMIND_S
+        )
+        if not same:
+            self._told = _Told(line, clock, self.owner, held)
+        elif joiner is None:
+            return
+        for peer, subscription in subscribers.items():
+            if not (subscription.clock and line.is_for(subscription)) or (same and peer is not joiner):
+                continue
+            if peer is not self.owner:
+                peer.send(line.item("clock", position_s=clock.position_s, paused=clock.paused, owned=bool(self.owner)))
+            elif held != bool(told and told.held):
+                peer.send(line.item("clock", position_s=clock.position_s, paused=held, owned=False))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from http import HTTPStatus
@@ -20,6 +21,9 @@ from kinesic_server.daemon.peer import Peer
 
 _SAMPLES = {"/sample/line.ogg": "audio/ogg", "/sample/line.txt": "text/plain; charset=utf-8"}
 
+_PROBE_INTERVAL_S = 5.0
+_MAX_DELAY_S = 0.5
+
 # Browsers open connections that they never use, and the library logs each with a traceback.
 _log = logging.getLogger("kinesic.websockets")
 _log.addFilter(lambda record: record.msg != "opening handshake failed")
@@ -35,6 +39,17 @@ def _asset(path: str) -> tuple[bytes, str] | None:
     if path in _SAMPLES:
         return files("kinesic_server").joinpath(path[1:]).read_bytes(), _SAMPLES[path]
     return viewer.asset(path)
+
+
+async def _measure_delay(connection: ServerConnection, peer: Peer) -> None:
+    """The least of the last three round trips, since a stall at either end lengthens one."""
+    round_trips_s: deque[float] = deque(maxlen=3)
+    with suppress(ConnectionClosed):
+        while True:
+            round_trips_s.append(await (await connection.ping()))
+            if len(round_trips_s) == round_trips_s.maxlen:
+                peer.delay_s = min(min(round_trips_s) / 2, _MAX_DELAY_S)
+                await asyncio.sleep(_PROBE_INTERVAL_S)
 
 
 async def listen(driver: Driver, host: str, port: int, has_token: bool, allowed_origins: Collection[str]) -> Server:
@@ -64,6 +79,7 @@ async def listen(driver: Driver, host: str, port: int, has_token: bool, allowed_
         assert connection.request
         peer = driver.core.connect(_path(connection.request).strip("/"))
         reader = asyncio.create_task(read(connection, peer))
+        prober = asyncio.create_task(_measure_delay(connection, peer))
 
         async def send(message: bytes) -> None:
             # A client that hangs up after its last request still gets that request read.
@@ -71,6 +87,7 @@ async def listen(driver: Driver, host: str, port: int, has_token: bool, allowed_
                 await connection.send(message)
 
         await driver.deliver(peer, send)
+        prober.cancel()
         await connection.close()
         await reader
 

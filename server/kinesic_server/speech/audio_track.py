@@ -8,6 +8,7 @@ import numpy as np
 from kinesic.arrays import Floats
 from kinesic.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 from kinesic.errors import InputError
+from kinesic.humanoid import FPS
 from kinesic.timing import frame_count
 from kinesic_server.arrays import grown
 from kinesic_server.graphs import HEARD
@@ -17,11 +18,19 @@ _SAMPLE_BYTES = 4
 
 
 class AudioTrack:
-    def __init__(self, sample_rate: int) -> None:
+    """An `eager` track takes silence for the few milliseconds that a frame's window reaches past the audio so far.
+
+    Chunks of 20, 50 or 100 ms end just where steps do, so waiting for that tail would cost a whole chunk.
+    """
+
+    def __init__(self, sample_rate: int, eager: bool = False) -> None:
         if not MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE:
             raise InputError(f"the sample rate is {sample_rate} Hz, not {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE}")
         self.sample_rate = sample_rate
         self.closed = False
+        self.skipped = False
+        """Whether some of `channels` was never analysed."""
+        self._eager = eager
         self.frames = 0
         """How many frames the audio so far is enough for."""
         self.analysed = 0
@@ -43,7 +52,8 @@ class AudioTrack:
             raise InputError("the audio has samples that are not finite (NaN or infinity)")
         self._kept += samples.data
         self._samples += len(samples)
-        self.frames = prosody.frames_heard(self._samples, self.sample_rate)
+        whole = (self._samples + 1) * FPS // self.sample_rate
+        self.frames = whole if self._eager else prosody.frames_heard(self._samples, self.sample_rate)
 
     def close(self) -> None:
         self.closed = True
@@ -51,6 +61,7 @@ class AudioTrack:
 
     def skip_to(self, frame: int) -> None:
         """Let go of the audio before `frame`, unheard."""
+        self.skipped |= min(frame, self.frames) > self.analysed
         self.analysed = max(self.analysed, min(frame, self.frames))
         self._drop_before(prosody.window_start(self.analysed, self.sample_rate))
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from kinesic.errors import InputError
+from kinesic.protocol import LATEST_WORD_S
 from kinesic.timing import Word
 from kinesic_server.speech.text import Script, parse_text, spelling
 
-LATEST_WORD_S = 4 * 3600
 _SEARCH_WORDS = 8
 
 

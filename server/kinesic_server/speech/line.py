@@ -43,7 +43,7 @@ class Speech:
     ) -> None:
         if lookahead_s is not None and not 0 <= lookahead_s <= graphs.MAX_LOOKAHEAD_S:
             raise InputError(f"the look-ahead is {lookahead_s} s, and must be from 0 to {graphs.MAX_LOOKAHEAD_S}")
-        self.audio = None if sample_rate is None else AudioTrack(sample_rate)
+        self.audio = None if sample_rate is None else AudioTrack(sample_rate, eager=lookahead_s is None)
         self.listening = listening
         self.frames: int | None = None if duration_s is None or self.audio else round(duration_s * FPS)
         """The line's length, once that is known."""
@@ -53,6 +53,8 @@ class Speech:
         """The named gestures that have started."""
         self.planned: deque[Planned] = deque()
         """And those to come."""
+        self.following: Speech | None = None
+        """The line that will be said straight after this one."""
         self.sight_frames = graphs.WINDOW_FRAMES if lookahead_s is None else STEP_FRAMES + round(lookahead_s * FPS)
         self._wait_frames = 0 if lookahead_s is None else self.sight_frames - STEP_FRAMES
         self._reader = reader
@@ -84,7 +86,7 @@ class Speech:
             script, timed = script_for(text, words)
         else:
             script = parse_text(text or "")
-            if script.words and self.audio and self.audio.closed and self.audio.frames:
+            if script.words and self.audio and self.audio.closed and self.audio.frames and not self.audio.skipped:
                 analyse_until([(self.audio, self.audio.frames)])
                 timed = fit_times(script.words, self.audio.channels[: self.audio.frames, LOUDNESS])
             else:
@@ -141,6 +143,15 @@ class Speech:
 
     def fill(self, channels: Floats, words: Floats) -> None:
         """Write the coming frames' (frames, 6) channels and the coming steps' (steps, 4, 35) words, over zeros."""
+        self._fill_own(channels, words)
+        # Silence past the end would tell the model to bring the hands down between two sentences.
+        if self.following and self.frames is not None and len(beyond := channels[self.frames - self.made :]):
+            beyond[:] = 0
+            if self.following.audio:
+                analyse_until([(self.following.audio, len(beyond))])
+            self.following._fill_own(beyond, words[:0])
+
+    def _fill_own(self, channels: Floats, words: Floats) -> None:
         if self.listening or (self.audio is None and self._timed is None):
             channels[:, graphs.HEARD] = 1
             return
