@@ -56,13 +56,14 @@ def parse(data: bytes) -> Take:
     if not motion:
         raise InputError("it is not BVH in ASCII or UTF-8: found no MOTION section with Frames and Frame Time")
     skeleton, channels = _parse_hierarchy(text[: motion.start()])
-    frames, frame_s = int(motion[1]), float(_numbers(motion[2])[0])
+    frames, frame_s = int(motion[1]), float(_numbers(_fields(motion[2]))[0])
     if not frames or not 1e-4 <= frame_s <= 10:
         raise InputError(f"it has {frames} frames, {frame_s:g} s apart")
-    values = _numbers(text[motion.end() :])
-    # Exporters are often one out in their count of frames.
-    if not channels or not values.size or values.size % len(channels) or values.size // len(channels) < frames - 1:
-        raise InputError(f"it promises {frames} frames of {len(channels)} numbers, but holds {values.size} numbers")
+    fields = _fields(text[motion.end() :])
+    # Exporters are often one out in their count of frames. A file that was cut short may end within a number.
+    enough = channels and len(fields) >= max(frames - 1, 1) * len(channels)
+    if not enough or (values := _numbers(fields)).size % len(channels):
+        raise InputError(f"it promises {frames} frames of {len(channels)} numbers, but holds {len(fields)} numbers")
     values = values.reshape(-1, len(channels))
 
     rotations = np.tile(skeleton.rotations, (len(values), 1, 1))
@@ -76,10 +77,14 @@ def parse(data: bytes) -> Take:
     return Take(skeleton, rotations, translations, frame_s)
 
 
-def _numbers(text: str) -> Floats:
+def _fields(text: str) -> list[str]:
+    # BVH has no use for commas, so they are decimal marks from an exporter that followed its locale.
+    return text.replace(",", ".").split()
+
+
+def _numbers(fields: list[str]) -> Floats:
     try:
-        # BVH has no use for commas, so they are decimal marks from an exporter that followed its locale.
-        values = np.array(text.replace(",", ".").split(), float)
+        values = np.array(fields, float)
     except ValueError as error:
         raise InputError(f"expected a number: {str(error)[:100]}") from error
     if not np.isfinite(values).all():
@@ -106,7 +111,7 @@ def _parse_hierarchy(text: str) -> tuple[Skeleton, list[tuple[int, str, int]]]:
         elif len(stack) == 1:
             raise InputError(f"{found[0].split()[0]!r} stands outside any joint")
         elif offset:
-            offsets[stack[-1]] = _numbers(offset)
+            offsets[stack[-1]] = _numbers(_fields(offset))
         elif axis:
             channels.append((stack[-1], kind.lower(), "XYZ".index(axis.upper())))
         else:

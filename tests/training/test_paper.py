@@ -40,8 +40,8 @@ nrc_vad = "vad.txt"
 layers = 1
 width = 32
 dropout = 0
-epochs = 20
-learning_rate = 0.01
+epochs = 45
+learning_rate = 0.004
 """
 
 
@@ -53,9 +53,10 @@ def pointing(random, split="train"):
     """A sentence that names a side, during which that arm is up."""
     side, words = random.integers(2), list(random.choice(FILLERS, 2))
     words.insert(random.integers(3), humanoid.SIDES[side])
-    poses = np.tile(REST, (18, 1))
-    angles.arms(poses)[:, side] = READY
-    return Take(np.zeros((18, 3)), timed(" ".join(words) + "."), poses, split)
+    start = 3 * random.integers(15)
+    poses = np.tile(REST, (start + 18, 1))
+    angles.arms(poses)[start:, side] = READY
+    return Take(np.zeros((len(poses), 3)), timed(" ".join(words) + ".", start / 30), poses, split)
 
 
 def trained_on(takes, recipe, folder):
@@ -88,12 +89,12 @@ def work(tmp_path_factory):
 @pytest.fixture(scope="module")
 def takes():
     random = np.random.default_rng(0)
-    return [pointing(random) for _ in range(40)]
+    return [pointing(random) for _ in range(72)]
 
 
 @pytest.fixture(scope="module")
 def trained(work, takes):
-    return trained_on(takes[:32], Recipe.read(work / "recipe.toml"), work)
+    return trained_on(takes[:64], Recipe.read(work / "recipe.toml"), work)
 
 
 @pytest.fixture(scope="module")
@@ -206,10 +207,13 @@ def test_each_loss_has_a_gradient_that_reaches_the_words(name, trained, takes):
 
 
 def test_running_free_it_beats_a_control_that_learned_from_shuffled_speech(work, trained, takes, tmp_path):
-    order = np.random.default_rng(0).permutation(32)
-    shuffled = [replace(take, words=takes[other].words) for take, other in zip(takes, order, strict=False)]
+    order = np.random.default_rng(0).permutation(64)
+    shuffled = [
+        replace(take, words=timed(" ".join(word.text for word in takes[other].words), take.words[0].start_s))
+        for take, other in zip(takes, order, strict=False)
+    ]
     control = trained_on(shuffled, Recipe.read(work / "recipe.toml"), tmp_path)
-    unseen = Sentences(takes[32:], trained.export.args[1]).batch(range(8))
+    unseen = Sentences(takes[64:], trained.export.args[1]).batch(range(8))
     matched, mismatched = (
         (run_free(one.export.args[0], unseen) - unseen["poses"])[:, :-1].square().mean() for one in (trained, control)
     )
