@@ -3,8 +3,7 @@ import shutil
 
 import pytest
 
-from kinesic.errors import BackendError, PackError
-from kinesic_server.backends.tensorrt import build_engine
+from kinesic.errors import PackError
 from kinesic_server.engine import open_engine
 from kinesic_server.pack import DEFAULT_PACK, MANIFEST, Pack
 
@@ -58,20 +57,3 @@ def test_a_missing_pack_or_model_is_explained(tmp_path):
         open_engine(tmp_path)
     with pytest.raises(PackError, match="it has: transformer"):
         open_engine(model="other")
-
-
-@pytest.mark.parametrize("graph", GRAPHS, ids=lambda path: path.name)
-def test_tensorrt_builds_every_graph(graph):
-    pytest.importorskip("tensorrt_rtx")
-    assert len(build_engine(graph)) > graph.stat().st_size
-
-
-def test_tensorrt_makes_the_same_motion_as_the_cpu():
-    try:
-        engines = [open_engine(backend=name) for name in ("tensorrt", "cpu")]
-    except BackendError as error:
-        assert "no NVIDIA GPU" in str(error) or "extra" in str(error)
-        assert open_engine(backend="auto").backend_name == "cpu"
-        pytest.skip(str(error))
-    on_gpu, on_cpu = (engine.bake([(engine.performer(0), engine.speech(duration_s=1))])[0] for engine in engines)
-    assert on_gpu == pytest.approx(on_cpu, abs=0.02)

@@ -1,6 +1,5 @@
 """The default Transformer's training: that it learns, resumes, fine-tunes and fits in memory."""
 
-import json
 import subprocess
 import sys
 import tracemalloc
@@ -14,6 +13,7 @@ from safetensors.torch import load_file
 
 from kinesic.timing import Word
 from kinesic_server import angles
+from kinesic_server.backends.tensorrt.building import LATER, file_name
 from kinesic_server.cli import main
 from kinesic_server.pack import Pack, Source
 from kinesic_server.speech.prosody import LOUDNESS, VOICING
@@ -153,6 +153,5 @@ def test_fine_tuning_resumes_exactly_after_a_kill_and_compiles(corpus, tables, t
     assert pack.manifest.sha256[weights] != base.manifest.sha256[weights]
     assert pack.manifest.sources == [*base.manifest.sources, STUDIO]
     assert "The pack `default` was then fine-tuned for 30 steps" in (output / "MODEL_CARD.md").read_text("utf-8")
-    engines = json.loads((output / "engines" / "engines.json").read_text())["graph_sha256"]
-    assert engines["transformer.step.engine"] == pack.manifest.sha256["transformer.step.onnx"]
-    assert all((output / "engines" / name).stat().st_size > 10_000 for name in engines)
+    assert (output / "engines" / file_name(pack, "transformer.step.onnx", LATER)).stat().st_size > 10_000
+    assert file_name(pack, "transformer.step.onnx", LATER) != file_name(base, "transformer.step.onnx", LATER)

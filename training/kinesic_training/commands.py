@@ -7,7 +7,7 @@ import typer
 
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
-from kinesic_server.backends.compiling import check_can_compile, compile_pack
+from kinesic_server.backends import tensorrt
 from kinesic_server.pack import Pack, Source
 from kinesic_training.recipe import Recipe
 
@@ -77,7 +77,7 @@ def train(
     from kinesic_training.packing import Tables
 
     if engines:
-        check_can_compile()
+        tensorrt.check_installed()
     settings = Recipe.read(recipe)
     settings.seed = settings.seed if seed is None else seed
     start = None if fine_tune is None else Pack.open(None if fine_tune == "default" else Path(fine_tune))
@@ -87,8 +87,11 @@ def train(
     if not training.train(settings, corpus, output, given, typer.echo, start=start, add=add, restart=restart):
         return
     written = Pack.open(output)
-    for path in compile_pack(written, output / "engines") if engines else ():
-        typer.echo(f"{path}: compiled")
+    if engines:
+        from kinesic_server.backends.tensorrt.building import PACK_ENGINES, compile_pack
+
+        for path in compile_pack(written, output / PACK_ENGINES):
+            typer.echo(f"{path}: compiled")
     typer.echo(f"{output}: ready for `kinesic serve --pack`")
 
 

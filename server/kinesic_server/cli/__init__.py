@@ -15,6 +15,8 @@ _BUILT_IN = {
     "serve": "Run the daemon.",
     "bake": "Make a line's motion and save it to a file.",
     "bench": "Measure speed, latency and memory on this machine.",
+    "compile": "Build TensorRT engines from a pack.",
+    "doctor": "Say what is installed, what works, and what would help.",
 }
 
 
