@@ -10,6 +10,7 @@ from kinesic_server.pack import Model
 
 _CHANGE_FRAMES = 24
 _JOIN_DAMPING = 0.45
+_BRAKING_FRAMES = 2.5
 JOIN_FRAMES = 30
 """By then a join's offset has decayed to nothing that float32 angles show."""
 
@@ -96,4 +97,17 @@ class Join:
         # Third order, so that a large difference is taken up without a kick.
         decay = _JOIN_DAMPING * elapsed
         due += (offset * (1 + decay + decay**2 / 2) + velocity * elapsed * (1 + decay / 2)) * np.exp(-decay)
+        self.age += len(due)
+
+
+class Brake(Join):
+    """For a speaker who is cut off: the stroke stops where it is, and only then do the arms go on to what comes next."""
+
+    def apply(self, poses: Floats) -> None:
+        due = poses[: JOIN_FRAMES - self.age]
+        elapsed = np.arange(self.age + 1, self.age + len(due) + 1, dtype=np.float32)[:, None]
+        run_on = _BRAKING_FRAMES * (1 - np.exp(-elapsed / _BRAKING_FRAMES))
+        stopping = self._shown[1] + (self._shown[1] - self._shown[0]) * run_on
+        share = elapsed / JOIN_FRAMES
+        due += (stopping - due) * (1 - share**3 * (10 - 15 * share + 6 * share**2))
         self.age += len(due)

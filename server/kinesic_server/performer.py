@@ -9,7 +9,7 @@ from kinesic.direction import Direction
 from kinesic.humanoid import FPS
 from kinesic.timing import Cue
 from kinesic_server import angles, chance, mood
-from kinesic_server.finishing import JOIN_FRAMES, Bearings, Join
+from kinesic_server.finishing import JOIN_FRAMES, Bearings, Brake, Join
 from kinesic_server.gestures.library import Library
 from kinesic_server.gestures.player import Player
 from kinesic_server.gestures.variant import LONGEST_LEAD_FRAMES
@@ -57,10 +57,10 @@ class Performer:
         """Go on to another line, from wherever the last one left the body."""
         self.speech = speech
 
-    def blend_from(self, played: Floats) -> None:
+    def blend_from(self, played: Floats, brake: bool = False) -> None:
         """After an interruption, carry on from the last two frames (2, 55, 4) that were really shown."""
         self._player.cancel()
-        self._join = Join(angles.from_rotations(played))
+        self._join = (Brake if brake else Join)(angles.from_rotations(played))
 
     def gesture(self, name: str) -> float:
         """Play a named gesture now. Returns the seconds until it is over, which is 0 if this character may not."""

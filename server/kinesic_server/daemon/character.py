@@ -374,7 +374,7 @@ class Character:
             if self._played is None:
                 self._played = self._last_poses()
         if self._played is not None:
-            self.performer.blend_from(self._played)
+            self.performer.blend_from(self._played, brake=line.kind in ("idle", "listening"))
             self._played = None
         self.performer.begin(line.speech)
         self.playing.append(line)
