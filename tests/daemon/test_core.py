@@ -66,7 +66,9 @@ def test_queued_lines_follow_without_a_gap_or_a_jump(world):
 @pytest.mark.parametrize("after_s", [0.31, 0.87, 1.42])
 def test_an_interruption_blends_from_the_frame_that_was_played(world, after_s, monkeypatch):
     blends, blend_from = [], Performer.blend_from
-    monkeypatch.setattr(Performer, "blend_from", lambda self, poses, **how: (blends.append(poses), blend_from(self, poses, **how)))
+    monkeypatch.setattr(
+        Performer, "blend_from", lambda self, poses, **how: (blends.append(poses), blend_from(self, poses, **how))
+    )
     client = world.join(seed=2, idle=True)
     client.say("a", 3, text="[wave] Hello there")
     client.say("b", 1)
