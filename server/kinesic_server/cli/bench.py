@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from kinesic_server.bench import live, offline
+from kinesic_server.backends.tensorrt import NoGpuError
+from kinesic_server.bench import gpu, live, offline
 from kinesic_server.bench.machine import describe_machine
 from kinesic_server.cli import options
 from kinesic_server.engine import open_engine
@@ -20,13 +21,21 @@ def bench(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure speed, latency and memory on this machine. Close other programs first."""
+    try:
+        on_gpu = gpu.measure(pack) if backend == "tensorrt" else None
+    except NoGpuError as error:
+        print(json.dumps({"skipped": str(error)}) if as_json else f"skipped: {error}")
+        return
     engine = open_engine(pack, backend)
     if not as_json:
         print(f"{describe_machine()}, {engine.backend_name} backend\n", flush=True)
+        if on_gpu:
+            print(on_gpu.table(), flush=True)
     daemon = live.measure(pack, backend, transport, characters, seconds)
     baking = offline.measure(engine, eager)
     if as_json:
-        print(json.dumps({"machine": describe_machine(), **asdict(baking), **asdict(daemon)}, indent=2))
+        figures = asdict(baking) | asdict(daemon) | (asdict(on_gpu) if on_gpu else {})
+        print(json.dumps({"machine": describe_machine(), **figures}, indent=2))
         return
     print(f"{'CPU ms per second of motion':<48}{'alone':>8}{'batched':>9}")
     print(f"  {'bake, from samples to rotations':<46}{baking.bake_ms_per_s:8.2f}{baking.bake_batched_ms_per_s:9.2f}")

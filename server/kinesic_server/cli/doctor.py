@@ -51,14 +51,11 @@ def _findings(folder: options.Pack) -> Iterator[tuple[str, str]]:
 def _gpu() -> tuple[bool, str]:
     """Whether TensorRT can use one, and what it is or why not."""
     try:
-        tensorrt.check_driver()
-        tensorrt.check_installed()
-        from kinesic_server.backends.tensorrt.building import cache_folder
-        from kinesic_server.backends.tensorrt.gpu import Gpu
-
-        gpu = Gpu()
+        gpu = tensorrt.open_gpu()
     except BackendError as error:
         return False, str(error)
+    from kinesic_server.backends.tensorrt.building import cache_folder
+
     return True, "{}, compute capability {}.{}, with engines kept in {}".format(
         gpu.name, *gpu.capability, cache_folder()
     )

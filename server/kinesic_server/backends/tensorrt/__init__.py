@@ -3,10 +3,14 @@
 import ctypes
 import sys
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from kinesic.errors import BackendError
 from kinesic_server.backends.base import Backend
 from kinesic_server.pack import Model, Pack
+
+if TYPE_CHECKING:
+    from kinesic_server.backends.tensorrt.gpu import Gpu
 
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 
@@ -31,9 +35,16 @@ def check_driver() -> None:
         raise NoGpuError("there is no NVIDIA driver on this machine") from error
 
 
-def open_backend(pack: Pack, model: Model) -> Backend:
+def open_gpu() -> "Gpu":
     check_driver()
     check_installed()
+    from kinesic_server.backends.tensorrt.gpu import Gpu
+
+    return Gpu()
+
+
+def open_backend(pack: Pack, model: Model) -> Backend:
+    gpu = open_gpu()
     from kinesic_server.backends.tensorrt.backend import TensorRtBackend
 
-    return TensorRtBackend(pack, model)
+    return TensorRtBackend(gpu, pack, model)

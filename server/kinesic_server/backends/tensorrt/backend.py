@@ -27,10 +27,10 @@ from kinesic_server.pack import Model, Pack
 class TensorRtBackend(Backend):
     name, max_batch = "tensorrt", STEP_BUCKETS[-1]
 
-    def __init__(self, pack: Pack, model: Model) -> None:
-        self._gpu = Gpu()
+    def __init__(self, gpu: Gpu, pack: Pack, model: Model) -> None:
+        self._gpu = gpu
         self._encode, self._step = (
-            GpuGraph(self._gpu, LoadedEngine(self._gpu, pack, model, graph_file), buckets_of(model, graph_file))
+            GpuGraph(gpu, LoadedEngine(gpu, pack, model, graph_file), buckets_of(model, graph_file))
             for graph_file in (model.encode, model.step)
         )
         self.encode_graph, self.golden = self._encode, Golden(pack, model)
@@ -40,9 +40,7 @@ class TensorRtBackend(Backend):
             self._check_step()
             self._check_encode(CpuGraph(pack.file(model.encode)))
         except BackendError as error:
-            raise BackendError(
-                f"on the {self._gpu.name}, with the {self._step.loaded.target} engine, {error}"
-            ) from error
+            raise BackendError(f"on the {gpu.name}, with the {self._step.loaded.target} engine, {error}") from error
         for graph in (self._encode, self._step):
             graph.loaded.keep_kernels()
 

@@ -38,7 +38,7 @@ def file_name(pack: Pack, graph_file: str, target: str, suffix: str = "engine") 
 
 
 def torch_target(capability: tuple[int, int]) -> str:
-    """Torch-TensorRT compiles for the card that it runs on."""
+    """Torch-TensorRT vouches only for the kind of card that it ran on."""
     return "torch-sm{}{}".format(*capability)
 
 
