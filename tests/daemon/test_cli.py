@@ -10,7 +10,7 @@ import pytest
 
 import kinesic
 from kinesic import protocol
-from kinesic_server.bench.live import Tally
+from kinesic_server.bench.crowd import Tally
 from kinesic_server.bench.machine import daemon_process
 from kinesic_server.cli import main, serve
 from kinesic_server.daemon.server import serving_in_thread
@@ -76,6 +76,10 @@ def test_bench_reports_every_figure(capsys):
     assert figures["frames"] == 60
     assert 10 < figures["frame_kb_per_s"] < 12
     assert all(figures[key] > 0 for key in ("bake_ms_per_s", "yardstick_ms", "ready_s", "live_ms_per_s", "memory_mb"))
+    assert list(figures["latency"]) == ["websocket", "zeromq"]
+    for latency in figures["latency"].values():
+        assert latency["real_time"]["median_ms"] > 90
+        assert 0 < latency["ahead"]["median_ms"] <= latency["ahead"]["p99_ms"]
 
 
 @pytest.mark.parametrize(("arrival_s", "on_time"), [(10.34, 3), (10.36, 2), (10.40, 1), (10.5, 0)])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from kinesic_server.backends.tensorrt import NoGpuError
-from kinesic_server.bench import gpu, live, offline
+from kinesic_server.bench import gpu, latency, live, offline
 from kinesic_server.bench.machine import describe_machine
 from kinesic_server.cli import options
 from kinesic_server.engine import open_engine
@@ -14,7 +14,9 @@ from kinesic_server.engine import open_engine
 def bench(
     characters: Annotated[int, typer.Option(min=1, max=1900, help="How many speak at once.")] = 200,
     seconds: Annotated[float, typer.Option(min=1, max=1800, help="For how long they speak.")] = 20,
-    transport: Literal["websocket", "zeromq"] = "websocket",
+    transport: Annotated[
+        Literal["websocket", "zeromq"], typer.Option(help="For the crowd. Latency is measured over both.")
+    ] = "websocket",
     pack: options.Pack = None,
     backend: options.Backend = "auto",
     eager: Annotated[bool, typer.Option(help="Time eager PyTorch too, if the train extra is installed.")] = True,
@@ -32,9 +34,12 @@ def bench(
         if on_gpu:
             print(on_gpu.table(), flush=True)
     daemon = live.measure(pack, backend, transport, characters, seconds)
+    others = min(characters, latency.OTHERS)
+    latencies = {name: live.measure_latency(pack, backend, name, others, seconds) for name in live.TRANSPORTS}
     baking = offline.measure(engine, eager)
     if as_json:
         figures = asdict(baking) | asdict(daemon) | (asdict(on_gpu) if on_gpu else {})
+        figures["latency"] = {name: asdict(one) for name, one in latencies.items()}
         print(json.dumps({"machine": describe_machine(), **figures}, indent=2))
         return
     print(f"{'CPU ms per second of motion':<48}{'alone':>8}{'batched':>9}")
@@ -49,8 +54,6 @@ def bench(
     print(f"\nThe daemon over {transport}, {core}")
     for label, figure in {
         "ready after": f"{daemon.ready_s:.2f} s",
-        "first frames after 110 ms of audio": "median {:.1f} ms, worst {:.1f} ms".format(*daemon.first_frames_ms),
-        "  in the crowd": "median {:.1f} ms, worst {:.1f} ms".format(*daemon.first_frames_in_crowd_ms),
         f"{characters} live characters for {seconds:g} s": f"{daemon.late_frames} of {daemon.frames} frames late",
         "  least time to spare": f"{daemon.least_spare_ms:.0f} ms",
         "  CPU per character-second": f"{daemon.live_ms_per_s:.2f} ms",
@@ -58,3 +61,9 @@ def bench(
         "memory, at rest and with the crowd": f"{daemon.memory_mb:.0f} MB, {daemon.memory_in_crowd_mb:.0f} MB",
     }.items():
         print(f"  {label:<42}{figure}")
+    label = f"First frames in ms, with {others} others talking"
+    print(f"\n{label:<48}{'median':>8}{'99%':>9}{'worst':>9}{'lines':>7}")
+    for name, one in latencies.items():
+        for audio, spread in (("in real time", one.real_time), ("ahead of time", one.ahead)):
+            label = f"{name}, audio {audio}"
+            print(f"  {label:<46}{spread.median_ms:8.1f}{spread.p99_ms:9.1f}{spread.worst_ms:9.1f}{spread.lines:7}")
