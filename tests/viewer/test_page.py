@@ -102,8 +102,8 @@ def test_audio_in_uneven_pieces_plays_without_a_click(viewer, rate):
 def test_it_plays_the_frames_of_a_line_from_python_at_their_times(viewer, guard):
     viewer.page.evaluate(
         """() => { window.seen = []; window.watch = setInterval(() => {
-            const { line, positionS, pose } = kinesic.player.sample();
-            if (line.text?.includes("Halt")) seen.push([positionS, pose.rightLowerArm.toArray()]);
+            const { line, positionS, pose, exact } = kinesic.player.sample();
+            if (exact && line.text?.includes("Halt")) seen.push([positionS, pose.rightLowerArm.toArray()]);
         }, 40); }"""
     )
     samples, rate = soundfile.read(io.BytesIO((SAMPLE / "line.ogg").read_bytes()))
@@ -139,6 +139,19 @@ def test_the_page_owns_the_clock_and_stop_interrupts_where_it_was(viewer, guard)
     line.wait(60)
     assert line.interrupted
     assert -0.1 < line.played_s - position_s < 0.5
+
+
+def test_a_pause_from_python_stops_the_page_and_a_resume_goes_on_from_there(viewer, guard):
+    line = guard.say(audio=(SAMPLE / "line.ogg").read_bytes())
+    viewer.until("now.line.sampleRate && now.positionS > 0.3")
+    guard.pause()
+    paused_s = viewer.until("now.line.pausedS")
+    viewer.page.wait_for_timeout(400)
+    assert viewer.until("now.positionS") == paused_s
+    guard.resume()
+    viewer.until(f"now.positionS > {paused_s} + 0.6")
+    guard.interrupt()
+    assert line.wait(60) > paused_s + 0.3
 
 
 def test_typed_text_stays_text(viewer, guard):
@@ -212,12 +225,15 @@ def test_it_asks_for_a_token_and_outlives_a_restart(open_viewer):
             viewer.page.fill("#token", "s3 cret")
             viewer.page.press("#token", "Enter")
             viewer.until("now.pose")
-            viewer.page.check("[name=style][value=sad]")
+            viewer.page.evaluate("kinesic.connection.on('character', (item) => (window.told = item))")
+            with kinesic.connect(url.replace("http", "ws"), token="s3 cret") as client:
+                client.character("guide", seed=9, style="sad")
+            viewer.until("window.told?.seed == 9")
         finally:
             first.__exit__(None, None, None)
         expect(viewer.page.locator("#status")).to_contain_text("reconnecting")
 
-        viewer.page.evaluate("kinesic.connection.on('character', (item) => (window.told = item))")
+        viewer.page.fill("[name=intensity]", "1.5")
         with serving_in_thread(engine, Settings(port=int(url.rpartition(":")[2]), token="s3 cret")):
-            assert viewer.until("window.told?.direction.style") == "sad"
+            assert viewer.until("told.direction.intensity == 1.5 && [told.seed, told.direction.style]") == [9, "sad"]
             viewer.until("!now.line.complete && now.positionS > 0.2")

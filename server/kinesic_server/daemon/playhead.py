@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from kinesic import protocol
 from kinesic.humanoid import FPS
@@ -31,6 +32,7 @@ class Playhead:
         self._clock = Position()
         self._paused = True
         self._told: _Told | None = None
+        self._told_paused: WeakSet[Peer] = WeakSet()
 
     def read(self, now_s: float) -> float:
         return self._clock.read(now_s)
@@ -77,7 +79,9 @@ class Playhead:
         for peer, subscription in subscribers.items():
             if not (subscription.clock and line.is_for(subscription)) or (same and peer is not joiner):
                 continue
-            if peer is not self.owner:
-                peer.send(line.item("clock", position_s=clock.position_s, paused=clock.paused, owned=bool(self.owner)))
-            elif held != bool(told and told.held):
-                peer.send(line.item("clock", position_s=clock.position_s, paused=held, owned=False))
+            # The owner needs to hear only of a hold. It must hear of the end of any pause that it was told of.
+            paused = held if peer is self.owner else clock.paused
+            if peer is not self.owner or paused != (peer in self._told_paused):
+                owned = self.owner not in (None, peer)
+                peer.send(line.item("clock", position_s=clock.position_s, paused=paused, owned=owned))
+                (self._told_paused.add if paused else self._told_paused.discard)(peer)

@@ -1,25 +1,30 @@
 // What the page can ask of its character, as protocol items.
+import { randomName } from "./connection.js";
 
 const AUDIO_PIECE_BYTES = 65536;
-
-const newLineName = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 export class Character {
   /** With a seed, every line starts from it, so that two takes can be compared. */
   seed = null;
   #name;
   #connection;
-  #chosen = {};
+  /** The seed and direction as the daemon last reported them, and what was set here while it was away. */
+  #reported = {};
+  #unsent = {};
 
   constructor(connection, name) {
     this.#connection = connection;
     this.#name = name;
-    // A daemon that has restarted knows nothing of what was set here.
-    connection.on("welcome", () => this.#subscribe({ direction: this.#chosen }));
+    connection.on("character", ({ seed, direction }) => (this.#reported = { seed, direction, restore: true }));
+    connection.on("welcome", () => {
+      this.#subscribe(this.#reported);
+      if (Object.keys(this.#unsent).length) this.direct(this.#unsent);
+      this.#unsent = {};
+    });
   }
 
   direct(direction) {
-    Object.assign(this.#chosen, direction);
+    if (!this.#connection.welcomed) Object.assign(this.#unsent, direction);
     this.send("direct", { direction });
   }
 
@@ -46,13 +51,13 @@ export class Character {
   }
 
   #subscribe(fields) {
-    this.send("character", { idle: true, ...fields });
+    this.send("character", { idle: true, clock: true, ...fields });
   }
 
   #begin(type, fields) {
     if (!this.#connection.welcomed) throw new Error("Not connected to the daemon.");
     if (this.seed !== null) this.#subscribe({ seed: this.seed });
-    const line = newLineName();
+    const line = randomName();
     this.send(type, { line, replace: true, ...fields });
     return line;
   }

@@ -2,7 +2,18 @@
 import { decode, encode } from "./vendor/libraries.js";
 
 const PROTOCOL_VERSION = 1;
-const RETRY_MS = { first: 250, longest: 3000 };
+const RETRY_MS = { first: 250, longest: 4000 };
+
+export const randomName = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+/** A message's items. Throws if it is malformed. */
+export function decodeMessage(data) {
+  const items = decode(data, { maxArrayLength: data.byteLength });
+  if (!Array.isArray(items) || items.some((item) => typeof item?.type !== "string")) {
+    throw new Error("A message must be an array of maps, each with a type.");
+  }
+  return items;
+}
 
 /** Announces each item from the daemon under its type, and "lost" with the refusal's item if there was one. */
 export class Connection {
@@ -10,6 +21,7 @@ export class Connection {
   #url;
   #socket;
   #handlers = new Map();
+  #client = randomName();
   #retryMs = RETRY_MS.first;
 
   constructor(scene) {
@@ -25,9 +37,10 @@ export class Connection {
     let refusal;
     const socket = (this.#socket = new WebSocket(this.#url));
     socket.binaryType = "arraybuffer";
-    socket.onopen = () => socket.send(encode([{ type: "hello", version: PROTOCOL_VERSION, token }]));
+    const hello = { type: "hello", version: PROTOCOL_VERSION, token, client: this.#client };
+    socket.onopen = () => socket.send(encode([hello]));
     socket.onmessage = ({ data }) => {
-      for (const item of decode(data)) {
+      for (const item of decodeMessage(data)) {
         if (item.type === "welcome") [this.welcomed, this.#retryMs] = [true, RETRY_MS.first];
         if (item.type === "error" && ["token", "version"].includes(item.code)) refusal = item;
         else this.#announce(item.type, item);
