@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from itertools import count
 
 import zmq
 import zmq.asyncio
@@ -16,6 +17,7 @@ from kinesic_server.daemon.peer import Peer
 
 _RETRY_S = 0.02
 _QUEUED_MESSAGES = 16
+_MESSAGES_A_TURN = 16
 
 
 class _Router:
@@ -28,7 +30,7 @@ class _Router:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._drop_silent_peers())
-            while True:
+            for number in count(1):
                 identity, *frames = await self._socket.recv_multipart()
                 peer = self._peers.get(identity)
                 if peer is None or peer.closed:
@@ -36,7 +38,9 @@ class _Router:
                     tasks.create_task(self._deliver(identity, peer))
                 self._heard_at_s[peer] = time.monotonic()
                 self._driver.receive(peer, b"".join(frames))
-                await asyncio.sleep(0)  # A waiting message is returned without a turn of the loop.
+                # A waiting message is returned without a turn of the loop. A turn may run a batch, so take several.
+                if number % _MESSAGES_A_TURN == 0:
+                    await asyncio.sleep(0)
 
     async def _deliver(self, identity: bytes, peer: Peer) -> None:
         await self._driver.deliver(peer, partial(self._send, identity, peer))
