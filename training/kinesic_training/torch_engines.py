@@ -129,5 +129,11 @@ def compile_pack(source: pack.Pack, folder: Path) -> Iterator[Path]:
     target = building.torch_target(torch.cuda.get_device_capability())
     for entry in source.manifest.models.values():
         for graph_file in (entry.encode, entry.step):
-            engine = program_of(source, entry, graph_file).engine()
+            try:
+                engine = program_of(source, entry, graph_file).engine()
+            except RuntimeError as error:
+                raise BackendError(
+                    f"Torch-TensorRT cannot compile {graph_file} for the {torch.cuda.get_device_name()}, "
+                    f"so try without --torch-tensorrt: {error}"
+                ) from error
             yield building.write(folder / building.file_name(source, graph_file, target), engine)

@@ -45,7 +45,7 @@ def _findings(folder: options.Pack) -> Iterator[tuple[str, str]]:
         yield f"  {name}", f"matches its golden output, and takes {backend.step_ms(1):.2f} ms a step for one character"
         yield "", f"auto uses {backend.name}: {reason}"
     if not gpu_usable:
-        yield "\nEverything works on the CPU. An RTX 20 or later card helps with crowds of hundreds.", ""
+        yield "\nThe CPU runs everything. To move the model off it takes an RTX card and the tensorrt extra.", ""
 
 
 def _gpu() -> tuple[bool, str]:

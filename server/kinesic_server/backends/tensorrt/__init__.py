@@ -25,7 +25,9 @@ def installed() -> bool:
 
 def check_installed() -> None:
     if not installed():
-        raise NoGpuError('TensorRT is not installed: run pip install ".[tensorrt]" in the checkout')
+        raise NoGpuError(
+            'TensorRT is not installed: on Windows or Linux, run pip install ".[tensorrt]" in the checkout'
+        )
 
 
 def check_driver() -> None:

@@ -11,7 +11,7 @@ import tensorrt_rtx as trt
 from kinesic.arrays import Floats
 from kinesic.errors import BackendError
 from kinesic_server.backends.tensorrt.gpu import FLOAT_BYTES, Gpu
-from kinesic_server.backends.tensorrt.layout import TABLE
+from kinesic_server.backends.tensorrt.layout import NEXT_STATE, TABLE
 from kinesic_server.backends.tensorrt.loading import LoadedEngine
 
 _ALIGNMENT = 256 // FLOAT_BYTES
@@ -56,7 +56,11 @@ class GpuGraph:
                 self.addresses[name] = gpu.allocate(FLOAT_BYTES * buckets[-1] * math.prod(shape))
         self._uploaded = gpu.allocate(FLOAT_BYTES * self._starts(buckets[-1])[-1])
         self._buckets = [self._bucket(size) for size in buckets]
-        self._downloads: dict[str, Floats] = {}
+        self._downloads = {
+            name: gpu.pinned(buckets[-1] * math.prod(shape)).reshape(-1, *shape)
+            for name, shape in self.output_shapes.items()
+            if name != NEXT_STATE
+        }
 
     def _starts(self, size: int) -> list[int]:
         """Where each input starts in an upload, in floats, and then where the last one ends."""
@@ -91,16 +95,10 @@ class GpuGraph:
         self._gpu.copy(self._uploaded, bucket.upload.ctypes.data, bucket.upload.nbytes)
         if not bucket.context.execute_async_v3(self._gpu.stream):
             raise BackendError("TensorRT could not run the engine")
-        results = [self._download_buffer(name)[:batch] for name in outputs]
+        results = [self._downloads[name][:batch] for name in outputs]
         for name, result in zip(outputs, results, strict=True):
             self._gpu.copy(result.ctypes.data, self.addresses[name], result.nbytes)
         return results
-
-    def _download_buffer(self, name: str) -> Floats:
-        if name not in self._downloads:
-            shape = (self.sizes[-1], *self.output_shapes[name])
-            self._downloads[name] = self._gpu.pinned(math.prod(shape)).reshape(shape)
-        return self._downloads[name]
 
     def __call__(self, outputs: Sequence[str], inputs: Mapping[str, Floats]) -> Sequence[Floats]:
         """A batch of any size, as a `Graph`."""
