@@ -116,12 +116,17 @@ def test_a_long_text_is_encoded_as_on_the_cpu_and_from_another_thread(any_gpu, p
     assert vectors == pytest.approx(on_cpu.encode(features, mask), abs=0.02)
 
 
-def test_memory_goes_with_the_backend(machine, pack):
+def test_memory_goes_with_the_backend_and_contexts_go_before_their_kernels(machine, pack, monkeypatch):
+    gc.collect()
+    gone = []
+    for stand_in, _ in machine.stand_ins[-2:]:
+        monkeypatch.setattr(stand_in, "__del__", lambda self: gone.append(type(self).__name__), raising=False)
     backend = opened(pack)
     assert machine.cuda.memory
     del backend
-    gc.collect()
     assert not machine.cuda.memory
+    assert gone[:3] == 3 * ["IExecutionContext"]
+    assert gone[-1] == "IRuntimeCache"
 
 
 def test_engines_are_built_once_for_each_pack_version_and_card(machine, pack, cache_folder, monkeypatch):

@@ -65,7 +65,8 @@ def motion_figures(clips):
 def test_free_running_motion_keeps_its_figures(any_gpu, model_name, bake):
     """Rounding tips a choice now and then, after which a character makes another, equally likely, performance."""
     mixed, exact = (bake(open_engine(backend=name, model=model_name), range(16)) for name in ("tensorrt", "cpu"))
-    print(f"float16: {motion_figures(mixed)}\nfloat32: {motion_figures(exact)}")
-    assert motion_figures(mixed) == pytest.approx(motion_figures(exact), rel=0.1)
+    found, expected = motion_figures(mixed), motion_figures(exact)
+    print(*(f"{name}: {found[name]:.4g} in float16, {expected[name]:.4g} in float32" for name in found), sep="\n")
+    assert found == pytest.approx(expected, rel=0.1)
     first_second = np.abs(mixed - exact)[:, :FPS].max(axis=(1, 2, 3))
     assert np.median(first_second) < 2e-3

@@ -39,8 +39,9 @@ class Gpu:
         self.capability: tuple[int, int] = (properties.major, properties.minor)
         if self.capability < OLDEST_CAPABILITY:
             raise NoGpuError(f"TensorRT needs an RTX 20 or later card, and this is a {self.name}")
-        self._releases = ExitStack()
-        weakref.finalize(self, self._releases.close).atexit = False
+        self.releases = ExitStack()
+        """Run in reverse when this object goes, so nothing in it may refer to this object."""
+        weakref.finalize(self, self.releases.close).atexit = False
         self.stream = int(
             self._owned(cuda.cudaStreamCreateWithFlags(cuda.cudaStreamNonBlocking), cuda.cudaStreamDestroy)
         )
@@ -50,7 +51,7 @@ class Gpu:
 
     def _owned(self, result: tuple[Any, ...], release: Any) -> Any:
         handle = _checked(result)
-        self._releases.callback(release, handle)
+        self.releases.callback(release, handle)
         return handle
 
     def allocate(self, size_bytes: int) -> int:

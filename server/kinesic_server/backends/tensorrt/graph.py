@@ -55,7 +55,10 @@ class GpuGraph:
                 self.output_shapes[name] = tuple(shape)
                 self.addresses[name] = gpu.allocate(FLOAT_BYTES * buckets[-1] * math.prod(shape))
         self._uploaded = gpu.allocate(FLOAT_BYTES * self._starts(buckets[-1])[-1])
-        self._buckets = [self._bucket(size) for size in buckets]
+        # Contexts must go before the engine, kernels and memory that they use, and garbage goes in any order.
+        self._buckets: list[_Bucket] = []
+        gpu.releases.callback(lambda contexts, _outlives_them: contexts.clear(), self._buckets, loaded)
+        self._buckets += map(self._bucket, buckets)
         self._downloads = {
             name: gpu.pinned(buckets[-1] * math.prod(shape)).reshape(-1, *shape)
             for name, shape in self.output_shapes.items()
