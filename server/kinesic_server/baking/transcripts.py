@@ -2,19 +2,25 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 from typing import Any
 
+from kinesic import tts
 from kinesic.errors import InputError
 from kinesic.formats import reading
 from kinesic.timing import Word
+from kinesic_server.baking.subtitles import subtitle_spans
 
-WORD_SUFFIXES = (".json", ".textgrid")
+WORD_SUFFIXES = (".json", ".jsonl", ".marks", ".srt", ".textgrid", ".vtt")
+"""Those of word times in a folder of dialogue, where a .tsv file is more likely a sheet of lines."""
 TIMED_SUFFIXES = (".textgrid", ".tsv", ".json")
-"""All that `read_words` reads. In a folder of dialogue, a .tsv file is more likely a sheet of lines."""
+"""Those whose times are good enough to train on."""
 MAX_TEXT_BYTES = 64 << 20
 _LONGEST_WORD_S = 20
 _LONGEST_RECOGNISED_S = 2
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_DECODER = json.JSONDecoder()
 _SILENCES = frozenset({"", "sil", "sp", "<sil>", "<eps>", "<p:>"})
 
 
@@ -30,18 +36,21 @@ def read_text(path: Path) -> str:
 
 
 def read_words(path: Path) -> list[Word]:
-    """Timed words from JSON, such as [{"text": "Halt!", "start": 0.1, "end": 0.5}], TSV or a Praat TextGrid."""
-    table = read_text(path) if path.suffix.lower() == ".tsv" else ""
-    with reading(path, MAX_TEXT_BYTES) as data:
-        match path.suffix.lower():
-            case ".json":
-                words = _from_json(json.loads(data))
+    """Timed words from JSON, ours or a speech service's, from subtitles, TSV or a Praat TextGrid."""
+    suffix = path.suffix.lower()
+    text = read_text(path) if suffix in (*WORD_SUFFIXES, ".tsv") and suffix != ".textgrid" else ""
+    with reading(path, MAX_TEXT_BYTES):
+        match suffix:
+            case ".json" | ".jsonl" | ".marks":
+                words = _from_json(text)
+            case ".srt" | ".vtt":
+                words = tts.words_of(subtitle_spans(text), spaced=True)
             case ".tsv":
-                words = _from_tsv(table)
+                words = _from_tsv(text)
             case ".textgrid":
                 words = _from_textgrid(path)
             case _:
-                raise InputError("word times come in a .json, .tsv or .TextGrid file")
+                raise InputError("word times come in a .json, .jsonl, .marks, .srt, .vtt, .tsv or .TextGrid file")
         words = sorted((word for word in words if word.text), key=lambda word: word.start_s)
         if not words:
             raise InputError("it holds no words")
@@ -51,18 +60,45 @@ def read_words(path: Path) -> list[Word]:
         return words
 
 
-def _from_json(document: Any) -> list[Word]:
-    results = document.get("results") if isinstance(document, dict) else document
-    if isinstance(results, list) and results and isinstance(results[0], dict) and "alternatives" in results[0]:
-        return _from_google(results)
-    entries = document.get("words") if isinstance(document, dict) else document
+def _json_entries(text: str) -> list[Any]:
+    """The members of a list, bare or under a key, or the values that follow one another, as in JSON Lines."""
+    values, at = [], 0
+    while start := _NOT_SPACE.search(text, at):
+        value, at = _DECODER.raw_decode(text, start.start())
+        values.append(value)
+    match values:
+        case [list() as entries] | [{"words": list() as entries}] | [{"results": list() as entries}]:
+            return entries
+    return values
+
+
+def _from_json(text: str) -> list[Word]:
+    """Each service's entries have a key of their own."""
+    entries = _json_entries(text)
+    keys = {key for entry in entries if isinstance(entry, dict) for key in entry}
+    if "alternatives" in keys:
+        return _from_google(entries)
+    if {"time", "value"} <= keys:
+        return tts.polly(entries)
+    if "AudioOffset" in keys:
+        return tts.Azure().read(entries)
+    if "word_timestamps" in keys:
+        return tts.Cartesia().read(entries)
+    if "alignment" in keys:
+        return tts.ElevenLabs().read(entries)
+    if "characters" in keys:
+        return tts.ElevenLabs().read({"alignment": entry} for entry in entries)
+    return _from_plain(entries)
+
+
+def _from_plain(entries: list[Any]) -> list[Word]:
     shape = '{"text": "Halt!", "start": 0.1, "end": 0.5}'
-    if not isinstance(entries, list):
-        raise InputError(f"expected a list of words such as {shape}")
     words = []
     for number, entry in enumerate(entries, 1):
         try:
-            fields = {key.strip().lower().removesuffix("_s"): value for key, value in entry.items()}
+            fields = {
+                key.strip().lower().removesuffix("_s").removesuffix("_time"): value for key, value in entry.items()
+            }
             text = fields["text"] if "text" in fields else fields["word"]
             words.append(Word(text.strip(), float(fields["start"]), float(fields["end"])))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
