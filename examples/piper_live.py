@@ -11,6 +11,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
 import kinesic
+from kinesic import tts
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
@@ -20,7 +21,8 @@ voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", VOICE + suffix
 with kinesic.connect(*sys.argv[2:]) as client:
     guide = client.character("guide", frames=False)  # The viewer plays the frames and the voice.
     with guide.speak(sample_rate=voice.config.sample_rate, text=text) as line:
-        for sentence in voice.synthesize(text):  # The first plays while Piper makes the next.
-            line.push(sentence.audio_int16_bytes)
+        for audio, words in tts.piper(voice, text):  # A sentence plays while Piper makes the next.
+            line.set_text(text, words)
+            line.push(audio)
     line.wait()
     print(f"Played {line.played_s:.1f} s")

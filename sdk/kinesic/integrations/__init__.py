@@ -1,0 +1,1 @@
+"""Voice-agent frameworks. Each module needs its extra: `kinesic[pipecat]` or `kinesic[livekit]`."""
