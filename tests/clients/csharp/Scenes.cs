@@ -1,0 +1,1 @@
+static class Scenes { public static int Run(string n, string[] a) => 0; }
