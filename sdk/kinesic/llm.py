@@ -7,7 +7,7 @@ from typing import Any
 
 from kinesic.errors import InputError
 from kinesic.protocol import check_name
-from kinesic.script import CLOSING, OPENING, SPELLING, TAG, tag_name
+from kinesic.script import CLOSING, OPENING, SPELLING, tag_name, without_tags
 
 TOOL_NAME = "gesture"
 _LONGEST_TAG = 80
@@ -147,14 +147,9 @@ class TagFilter:
 
     def _with_tags(self, start: int, end: int, tags: list[tuple[int, str]]) -> str:
         cuts = [start, *(at for at, _ in tags), end]
-        parts = [without_brackets("".join(self._passed[a:b])) for a, b in pairwise(cuts)]
+        parts = [without_tags("".join(self._passed[a:b])) for a, b in pairwise(cuts)]
         marks = [f"[{name}] " for _, name in tags]
         return " ".join("".join(part + mark for part, mark in zip(parts, [*marks, ""], strict=True)).split())
-
-
-def without_brackets(text: str) -> str:
-    """Text with nothing that Kinesic would take for a tag."""
-    return TAG.sub(" ", text)
 
 
 def _key(name: str) -> str:

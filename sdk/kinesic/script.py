@@ -64,6 +64,12 @@ def parse_text(text: str) -> Script:
     return Script(["".join(pieces) for pieces in words], tags)
 
 
+def without_tags(text: str) -> str:
+    """The text with spaces, character for character, in the place of all that `parse_text` would take for a tag."""
+    blanked = TAG.sub(lambda found: " " * len(found[0]), text)
+    return re.sub(f"[{re.escape(CLOSING)}]", " ", blanked)  # Or brackets around a tag would now make one.
+
+
 def gap_between(before: str, after: str) -> str:
     """What goes between two words: a space, unless their script has none."""
     return "" if _UNSPACED_WORD.match(before[-1:]) and _UNSPACED_WORD.match(after) else " "

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from openai.types import realtime
 
+import kinesic
 from kinesic import InputError, Word, llm, tts
 from kinesic.script import parse_text
 from kinesic_server.speech.given_words import script_for
@@ -102,6 +103,21 @@ def test_openai_realtime_with_the_types_of_its_sdk():
     cuts = [realtime.ConversationItemTruncateEvent.model_validate(voice.truncate(played_s)) for played_s in (0.75, 9)]
     assert [(cut.item_id, cut.audio_end_ms) for cut in cuts] == [("item_1", 750), ("item_1", 1000)]
     assert not realtime.RealtimeFunctionTool.model_validate(llm.tool(["wave"])).model_extra
+
+
+def test_openai_realtime_through_the_daemon_up_to_the_truncation(daemon, spoken):
+    pcm, words = spoken("Good morning, my friend. It is a fine day for a long walk in the hills.")
+    voice = tts.OpenAIRealtime(22050)
+    voice.feed({"type": "response.output_audio_transcript.delta", "delta": " ".join(word.text for word in words)})
+    with kinesic.connect(daemon.url) as client:
+        with client.character("guide").speak(22050) as line:
+            line.push(voice.feed({"type": "response.output_audio.delta", "item_id": "a", "delta": encoded(pcm)}))
+        line.set_text(voice.text)
+        next(frame for frame in line if frame.time_s > 0.6)
+        line.interrupt()
+        cut = voice.truncate(line.wait())
+    assert 200 < cut["audio_end_ms"] < 1000 * words[-1].start_s
+    assert np.median([abs(a.start_s - b.start_s) for a, b in zip(line.words, words, strict=True)]) < 0.2
 
 
 def test_kokoro_segments_follow_one_another():

@@ -15,6 +15,7 @@ REPLIES = [  # What the model writes, what the TTS gets, and the tags with their
     ("one[wave]two", "one two", [("wave", "two")]),
     ("Hello[wave], you", "Hello, you", [("wave", "you")]),
     ("[waves] a[1] [] [point] [ThumbsUp] b", "[waves] a[1] [] [point] b", [("thumbs_up", "b")]),
+    ("[a [b] c] [wave] d", "[a [b] c] d", [("wave", "d")]),
     ("a [wa[wave] b [shr", "a [wa b [shr", [("wave", "b")]),
     ("[clears throat]\n[point-left] There", "[clears throat]\nThere", [("point_left", "There")]),
     ("你好。\uff3bwave\uff3d世界", "你好。世界", [("wave", "世界")]),

@@ -1,6 +1,7 @@
 import asyncio
 import re
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from pipecat.frames.frames import (
@@ -24,6 +25,8 @@ from pipecat.workers.runner import WorkerRunner
 
 import kinesic
 from kinesic.integrations.pipecat import KinesicProcessor
+from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.engine import open_engine
 
 pytestmark = pytest.mark.usefixtures("offline")
 RATE = 22050
@@ -98,7 +101,7 @@ def test_a_tagged_reply_is_interrupted_and_the_next_follows(new_game, spoken, re
     async def converse():
         async with agent(game, service) as (worker, _):
             await reply(worker, REPLY)
-            await game.heard(0, 0)
+            await game.until(lambda: "big," in service.starts_s)
             await game.heard(0, service.starts_s["big,"])
             await worker.queue_frame(InterruptionFrame())
             await game.ended(0)
@@ -169,15 +172,25 @@ def test_pipecats_own_piper_service_at_another_rate(new_game, voice_file):
     assert heard.line.played_s == pytest.approx(heard.length_s, abs=0.05)
 
 
-def test_the_voice_goes_on_without_the_daemon(new_game, spoken, caplog):
-    game, (pcm, _) = new_game(False), spoken("No.")
+def test_the_voice_goes_on_while_the_daemon_is_away_and_the_gestures_return(new_game, spoken, caplog):
+    (pcm, _), engine = spoken("No."), open_engine(backend="cpu")
 
-    async def converse():
+    async def converse(daemons):
+        url = daemons.enter_context(serving_in_thread(engine, Settings(port=0))).url
+        game.url = url
         async with agent(game, KnownPiper(spoken, False)) as (worker, client):
-            await client.close()
+            daemons.close()
+            await game.until(lambda: not client.connected)
             await reply(worker, "[shrug] No.")
             await game.until(lambda: game.replies and len(game.replies[0].pcm) >= len(pcm))
+            daemons.enter_context(serving_in_thread(engine, Settings(port=urlsplit(url).port)))
+            await game.until(lambda: client.connected)
+            lines = client.character("guide").lines()
+            await reply(worker, "[wave] No.")
+            return await anext(lines)
 
-    asyncio.run(converse())
+    game = new_game(False)
+    with ExitStack() as daemons:
+        assert asyncio.run(converse(daemons)).text == "[wave] No."
     assert game.replies[0].pcm.startswith(pcm)
     assert caplog.text.count("gestures may be missing") == 1

@@ -19,8 +19,8 @@ from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 
 from kinesic import aio
 from kinesic.integrations.relay import Relay, Utterance
-from kinesic.llm import TagFilter, without_brackets
-from kinesic.script import gap_between
+from kinesic.llm import TagFilter
+from kinesic.script import gap_between, without_tags
 from kinesic.tts.spans import Span, usual_length_s
 
 _WAITING_REPLIES = 64
@@ -39,7 +39,7 @@ class TagProcessor(FrameProcessor):
     def restore(self, sentence: str) -> str:
         """A sentence that the TTS is about to say, with its tags back in."""
         scripts = (reply.restore(sentence) for reply in self._replies)
-        return next((script for script in scripts if script is not None), without_brackets(sentence))
+        return next((script for script in scripts if script is not None), without_tags(sentence))
 
     async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
         await super().process_frame(frame, direction)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from kinesic import aio
-from kinesic.errors import InputError, KinesicError
+from kinesic.errors import DaemonError, InputError, KinesicError
 from kinesic.script import SPELLING
 from kinesic.tts import Span, words_of
 
@@ -76,6 +76,7 @@ class Relay:
         delay_s = 0.0 if voice_delay_s is None else voice_delay_s
         if not (isinstance(delay_s, int | float) and 0 <= delay_s <= _MAX_DELAY_S):
             raise InputError(f"voice_delay_s must be None or from 0 to {_MAX_DELAY_S} seconds, not {voice_delay_s!r}")
+        self._client = client
         self._character = client.character(character, frames=False)
         self._owns_clock, self._delay_s = voice_delay_s is not None, delay_s
         self._now, self._soon, self._when_heard = (_Lane(s, self._warn) for s in (0, _TEXT_INTERVAL_S, delay_s))
@@ -151,6 +152,8 @@ class Relay:
     def _open(self, utterance: Utterance, sample_rate: int, channels: int) -> None:
         self._warned = False
         try:
+            if not self._client.connected:  # The line would wait for the daemon, and play long after its voice.
+                raise DaemonError("the daemon cannot be reached")
             utterance.line = self._character.speak(sample_rate, channels=channels)
         except KinesicError as error:
             self._warn(error)

@@ -11,8 +11,8 @@ from pydantic import AliasChoices, Base64Bytes, BaseModel, ConfigDict, Field, No
 
 from kinesic.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Encoding
 from kinesic.errors import InputError
-from kinesic.llm import without_brackets
 from kinesic.protocol import check_name, validate
+from kinesic.script import without_tags
 from kinesic.timing import Word
 from kinesic.tts.spans import Chunk, Span, words_of
 
@@ -232,7 +232,7 @@ class OpenAIRealtime:
     @property
     def text(self) -> str | None:
         """The transcript so far, or None while it has no word."""
-        text = without_brackets(self._transcript).strip()
+        text = " ".join(without_tags(self._transcript).split())
         return text if any(map(str.isalnum, text)) else None
 
     def feed(self, event: object) -> bytes:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from kinesic.errors import InputError
-from kinesic.script import TAG, gap_between, parse_text
+from kinesic.script import TAG, gap_between, parse_text, without_tags
 from kinesic.timing import Word
 
 _LETTER_S = 0.06
@@ -56,7 +56,7 @@ def words_of(spans: Iterable[Span], *, spaced: bool = False) -> list[Word]:
             # Whatever stands around them, the span's words fill it.
             edges[letters[0]], edges[letters[-1] + 1] = 0, edges[-1]
         times_s += pairwise(start_s + (end_s - start_s) * edge / (edges[-1] or 1) for edge in edges)
-    spoken = TAG.sub(lambda found: " " * len(found[0]), "".join(parts))
+    spoken = without_tags("".join(parts))
     letters_s = [span_s for character, span_s in zip(spoken, times_s, strict=True) if character.isalnum()]
     words: list[Word] = []
     at = 0
