@@ -26,7 +26,7 @@ def test_the_default_pack_is_small_and_fit_for_commercial_use():
 
 
 def test_graphs_hold_no_trace_of_the_machine_that_made_them():
-    assert len(GRAPHS) == 2
+    assert len(GRAPHS) == 2 * len(Pack.open().manifest.models)
     assert not any(
         b".py" in line and b"kinesic_training" in line for path in GRAPHS for line in path.read_bytes().splitlines()
     )

@@ -42,8 +42,8 @@ def test_half_precision_rounds_the_logits_slightly_and_whole_numbers_not_at_all(
         ["logits", *(f"next_{name}" for name in golden.state)], golden.inputs | golden.state
     )
     print(f"logits differ by {np.abs(logits - exact_logits).max():.4f}")
-    # The lower bound shows that ONNX Runtime really did round.
-    assert 1e-4 < np.abs(logits - exact_logits).max() < 0.02
+    assert np.allclose(logits, exact_logits, atol=0.02, rtol=0.001)
+    assert not np.allclose(logits, exact_logits, atol=1e-4), "ONNX Runtime did not round"
     exact_state = np.concatenate([part.reshape(2, -1) for part in parts], axis=1)
     whole = (exact_state == exact_state.round()) & (exact_state != 0)
     assert whole.any()

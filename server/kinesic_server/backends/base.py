@@ -14,13 +14,11 @@ from kinesic_server.pack import Model, Pack
 Graph = Callable[[Sequence[str], Mapping[str, Floats]], Sequence[Floats]]
 """From the names of the wanted outputs, and the inputs, to those outputs."""
 
-_TOLERANCE = 0.05
-
 
 def check_close(found: Floats, expected: Floats, source: str) -> None:
-    error = float(np.abs(found - expected).max())
-    if not error < _TOLERANCE:
-        raise BackendError(f"the model's output is off by {error:.3g} from {source}")
+    # Logits can pass 32, where float16 values are 0.03 apart, so large ones get a few such steps more.
+    if not np.allclose(found, expected, atol=0.05, rtol=0.003):
+        raise BackendError(f"the model's output is off by {np.abs(found - expected).max():.3g} from {source}")
 
 
 def repeated(rows: Floats, count: int) -> Floats:

@@ -83,10 +83,9 @@ def _keep_state_in_table(graph: onnx.GraphProto, model: Model) -> None:
     writer.add("Concat", *(writer.add("Flatten", name) for name in next_names), output=NEXT_STATE, axis=1)
 
     batch = graph.input[0].type.tensor_type.shape.dim[0].dim_param
-    for values, gone, new in (
-        (graph.input, list(model.state_shapes), {SLOT: [batch], TABLE: [SLOTS, sum(sizes)]}),
-        (graph.output, next_names, {NEXT_STATE: [batch, sum(sizes)]}),
-    ):
+    for values, gone in ((graph.input, list(model.state_shapes)), (graph.output, next_names)):
         for value in [value for value in values if value.name in gone]:
             values.remove(value)
-        values.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in new.items())
+    graph.input.append(helper.make_tensor_value_info(SLOT, TensorProto.FLOAT, [batch]))
+    graph.input.append(helper.make_tensor_value_info(TABLE, TensorProto.FLOAT, [SLOTS, sum(sizes)]))
+    graph.output.append(helper.make_tensor_value_info(NEXT_STATE, TensorProto.FLOAT, [batch, sum(sizes)]))
