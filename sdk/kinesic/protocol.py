@@ -15,6 +15,7 @@ from kinesic.arrays import Floats
 from kinesic.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Encoding
 from kinesic.errors import InputError, LimitError
 from kinesic.humanoid import BONES, INDEX
+from kinesic.script import MAX_TEXT_CHARACTERS
 from kinesic.timing import Word
 
 VERSION = 1
@@ -26,7 +27,6 @@ MAX_MESSAGE_BYTES = 2 << 20
 MAX_ITEMS = 4096
 MAX_PIECE_BYTES = 1 << 16
 MAX_FILE_BYTES = 256 << 20
-MAX_TEXT_CHARACTERS = 100_000
 MAX_WORDS = 20_000
 LATEST_WORD_S = 4 * 3600
 
@@ -94,7 +94,7 @@ def decode_frames(data: bytes, precise: bool = False) -> Floats:
 
 
 def check_name(what: str, name: str, known: Sequence[str]) -> None:
-    if name not in known:
+    if not isinstance(name, str) or name not in known:
         nearest = ", ".join(get_close_matches(str(name)[:64], known, cutoff=0))
         raise InputError(f"unknown {what} {str(name)[:64]!r}; the nearest are {nearest}")
 
@@ -145,7 +145,7 @@ class Request(BaseModel):
 
 class Hello(Request):
     version: int
-    token: str | None = None
+    token: Annotated[str, Field(max_length=4096)] | None = None
     scene: Annotated[str, Field(max_length=256)] | None = None
     client: _Name | None = None
 

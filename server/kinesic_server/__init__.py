@@ -1,7 +1,6 @@
 """The part of Kinesic that runs the model: the engine, the daemon and the command line."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 if TYPE_CHECKING:
@@ -21,23 +20,17 @@ def embedded(**options: Unpack[EngineOptions]) -> "kinesic.Client":
     """The client of `kinesic.connect`, with the model in this process: no daemon and no socket."""
     from kinesic import Client
 
-    return Client(_link(**options))
+    return Client(_link(options))
 
 
 def embedded_aio(**options: Unpack[EngineOptions]) -> "kinesic.aio.Client":
     """The same for asyncio. The model runs on its own thread."""
     from kinesic.aio import Client
 
-    return Client(_link(**options))
+    return Client(_link(options))
 
 
-def _link(
-    pack: str | PathLike[str] | None = None,
-    model: str | None = None,
-    backend: Literal["auto", "cpu", "tensorrt"] = "auto",
-    gestures: str | PathLike[str] | None = None,
-) -> "Link":
+def _link(options: EngineOptions) -> "Link":
     from kinesic_server.daemon.in_process import link_to
-    from kinesic_server.engine import open_engine
 
-    return link_to(open_engine(Path(pack) if pack else None, backend, model, Path(gestures) if gestures else None))
+    return link_to(options)

@@ -178,6 +178,16 @@ async def converse(connection):
         assert (listening.interrupted, said.interrupted) == (True, False)
         with pytest.raises(kinesic.InputError, match="WAV, FLAC"):
             await guard.say(audio=b"not audio")
+        events = guard.events()
+        await guard.pause()
+        said = await guard.say("No.", replace=True)
+        await guard.resume()
+        fired = []
+        async for event in events:
+            fired += [(event.type, event.text)] * (event.line == said and event.type != "gesture")
+            if event.line == said and event.type == "ended":
+                break
+        assert fired == [("started", ""), ("word", "No."), ("ended", "")]
 
 
 def test_asyncio(url):
@@ -213,13 +223,32 @@ def test_embedded_asyncio():
         (lambda guard: guard.direct(intensity=3), "intensity"),
         (lambda guard: guard.direct(stlye="sad"), "nearest are style"),
         (lambda guard: guard.direct(banned=["wav"]), "nearest are wave"),
+        (lambda guard: guard.say("Hi", words=[("Hi", -0.1, 1)]), "words"),
+        (lambda guard: guard.say("Hi", words="Hi"), "list of"),
+        (lambda guard: guard.say(audio=(SAMPLES * 32768, RATE)), "divide PCM16"),
+        (lambda guard: guard.speak(RATE, realtime=False).set_text(), "text, words or both"),
+        (lambda guard: guard.speak(RATE, realtime=False).set_text(words=[("Hi", -1, 1)]), "words"),
+        (lambda guard: guard.speak(RATE, realtime=False).report(float("nan")), "position_s"),
+        (lambda guard: guard.speak(RATE, realtime=False).wait("long"), "timeout"),
+        (lambda guard: guard.listen(RATE, text="Hi"), "unknown argument"),
+        (lambda guard: guard.speak(RATE, realtime=False).set_text("..."), "no words"),
+        (lambda guard: guard.say(audio="a\0.wav"), "cannot read"),
+        (lambda guard: guard.gesture(SAMPLES), "unknown gesture"),
+        (lambda _: kinesic_server.embedded(pack=7), "pack"),
+        (lambda _: kinesic_server.embedded(bakend="cpu"), "nearest are backend"),
+        (lambda guard: guard.interrupt("now"), "played_s"),
         (lambda _: kinesic.connect("localhost:7447"), "such as ws://"),
+        (lambda _: kinesic.connect("ws://127.0.0.1:port"), "such as ws://"),
     ],
 )
 def test_a_wrong_argument_raises_at_the_call_and_the_client_carries_on(guard, call, cause):
     with pytest.raises(kinesic.InputError, match=cause):
         call(guard)
     assert len(guard.bake("Hi.")) > 5
+
+
+def test_a_name_in_bytes_is_that_name(client):
+    assert len(client.character(b"guard").bake("Hi.")) > 5
 
 
 def test_a_closed_client_says_so(client):

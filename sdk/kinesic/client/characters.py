@@ -86,11 +86,12 @@ def _upload(audio: AudioSource | None) -> tuple[bytes, dict[str, object]]:
             data = bytes(audio)
         case str() | os.PathLike():
             try:
-                if Path(audio).stat().st_size > protocol.MAX_FILE_BYTES:
-                    raise LimitError(f"{audio} is larger than the limit of {protocol.MAX_FILE_BYTES >> 20} MB")
-                data = Path(audio).read_bytes()
-            except OSError as error:
-                raise InputError(f"cannot read {audio}: {error.strerror}") from error
+                too_large = Path(audio).stat().st_size > protocol.MAX_FILE_BYTES
+                data = b"" if too_large else Path(audio).read_bytes()
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot read {audio}: {getattr(error, 'strerror', error)}") from error
+            if too_large:
+                raise LimitError(f"{audio} is larger than the limit of {protocol.MAX_FILE_BYTES >> 20} MB")
         case (np.ndarray() as samples, sample_rate):
             data = array_samples(samples).astype("<f4").tobytes()
             fields = {"encoding": "float32", "sample_rate": sample_rate}

@@ -14,6 +14,7 @@ from kinesic.audio import to_mono, to_pcm16
 from kinesic.client.waiting import Waitable
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
+from kinesic.script import parse_text
 from kinesic.timing import Cue, Word
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Frame:
 def word_rows(words: Words | None) -> list[object] | None:
     if words is None:
         return None
-    if not isinstance(words, Iterable) or isinstance(words, str | bytes | dict):
+    if not isinstance(words, Iterable) or isinstance(words, str | bytes | dict | np.ndarray):
         raise InputError("words must be a list of (text, start_s, end_s)")
     return [(w.text, w.start_s, w.end_s) if isinstance(w, Word) else w for w in words]
 
@@ -150,8 +151,11 @@ class LineState(Waitable):
         request = self.make(protocol.Text, text=text, words=word_rows(words))
         if self.request is None:
             raise InputError("only the client that made a line can set its text")
-        if text is None and words is None:
+        if request.text:
+            parse_text(request.text)  # The daemon's answer would come too late to raise.
+        elif not (request.words or self.text):
             raise InputError("give text, words or both")
+        self.text = request.text or self.text
         if not self.reason:
             self.session.send(request)
 

@@ -45,7 +45,7 @@ class Session(Waitable):
         return self.when(lambda: self.welcome)
 
     def character(self, name: str, options: Mapping[str, Any]) -> CharacterState:
-        protocol.validate(protocol.ForCharacter, {"character": name})
+        name = protocol.validate(protocol.ForCharacter, {"character": name}).character
         with self.lock:
             known = self.characters.get(name)
             character = known if known and not known.error else CharacterState(self, name)
