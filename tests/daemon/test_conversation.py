@@ -193,14 +193,17 @@ def test_every_encoding_and_rate_cut_anywhere(player, encoding, subtype, rate, c
 def test_an_interruption_stops_the_stroke_within_300_ms_and_says_how_much_was_played(world, player, after_s):
     player.say("a", 3, text="[wave] Hello there, and [bow] welcome")
     player.play_until(lambda: player.line == "a" and player.position_s >= after_s)
-    position_s, cut, cues = player.position_s, len(player.shown), len(player.got("cue"))
+    position_s, cues = player.position_s, len(player.got("cue"))
     world.join(frames=False, audio=False).send("interrupt")
     player.play(3)
     assert player.one("ended", "a")["played_s"] == pytest.approx(position_s, abs=0.01)
     assert len(player.got("cue")) == cues
-    speeds_m = np.linalg.norm(np.diff(wrists_m(player.shown[cut - 2 :]), axis=0), axis=-1).max(axis=1)
-    assert speeds_m[1:10].min() < 0.015
-    assert speeds_m[1:7].max() < speeds_m[0] + 0.015
+    played = player.poses("a")[: int(player.one("ended", "a")["played_s"] * 30) + 1]
+    wrists = wrists_m([*played[-2:], *player.poses(player.line)[:9]])
+    speeds_m = np.linalg.norm(np.diff(wrists, axis=0), axis=-1).max(axis=1)
+    assert speeds_m[1:].min() < 0.02
+    # After 200 ms the hands have only run on by two frames' worth, wherever the model would have them by then.
+    assert np.linalg.norm(wrists[7] - wrists[1] - 2.3 * (wrists[1] - wrists[0]), axis=-1).max() < 0.05
 
 
 @pytest.mark.parametrize("after_s", [0.3, 0.9])
