@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from probe_driver import Probe
 from probe_rigs import AVATARS
-from probe_stage import BLOCK, RATE, timed_clip, timed_pcm, timed_poses
+from probe_stage import BLOCK, RATE, Stage, timed_clip, timed_pcm, timed_poses
 
 from kinesic import protocol
 from kinesic.avatar import Avatar
@@ -154,6 +154,14 @@ def test_an_interruption_does_not_click(probe):
     probe("interrupt")
     after = listen(probe, 2)
     assert before[-1] == 20000 and np.abs(np.diff(after, prepend=before[-1])).max() < 500 and not after[BLOCK:].any()
+
+
+def test_a_slow_socket_thread_on_top_of_a_jittery_network_leaves_no_gap(probe, engine):
+    stage = Stage(probe, engine, fps=30, jitter_s=0.05 + 1 / 30)
+    stage.say(0, 2)
+    stage.say(2, 5)
+    stage.run(6)
+    assert np.trim_zeros(stage.sound()).tobytes() == timed_pcm(0, 5)
 
 
 def test_damaged_messages_under_the_sanitizers(probe):

@@ -12,6 +12,8 @@ constexpr double FullLeadS = 0.1, ThinLeadS = 0.25, FullPieceS = 0.19;
 constexpr double TailS = 0.3;
 /** With no block for this long, the sound has stopped and the frames' own time takes over. */
 constexpr double StalledS = 0.3;
+/** With less than this left when frames come, ask for them earlier, by up to MostTransitS. */
+constexpr double SpareS = 0.08, MostTransitS = 0.15;
 constexpr float BlendS = 0.25f;
 constexpr double LongestS = 1e7;
 } // namespace Timing
@@ -274,6 +276,11 @@ void Player::TakeFrames(const LinePtr& Into, const Value& Item, const std::vecto
 	Into->bComplete = Item["last"].AsBool();
 
 	const double HeadS = Into->HasVoice() ? GetHeadS() : Clock.GetNowS();
+	if (const double ShortS = HeadS + Timing::SpareS - Into->OriginS - HadS; Into->bBegun && ShortS > 0)
+	{
+		TransitS = Least(TransitS + ShortS, Timing::MostTransitS);
+		bReportDue = bReportDue || TransitS < Timing::MostTransitS;
+	}
 	if (bSkipped && !Into->Host.IsUsed())
 	{
 		Into->PositionS = Index / Fps;
@@ -320,7 +327,8 @@ void Player::ReportClocks(std::string_view Character, std::vector<std::string>& 
 		{
 			// The daemon keeps 250 ms ahead of this, so it is where the sound is taken and not where it is heard.
 			const bool bHosted = Each->Host.IsUsed();
-			const double PositionS = bHosted ? Each->Host.GetNowS() : Least(GetHeadS() - Each->OriginS, Each->EndS);
+			const double TakenS = Least(GetHeadS() - Each->OriginS + TransitS, Each->EndS);
+			const double PositionS = bHosted ? Each->Host.GetNowS() : TakenS;
 			if (bHosted || Each->bScheduled)
 			{
 				ItemWriter Item("clock");

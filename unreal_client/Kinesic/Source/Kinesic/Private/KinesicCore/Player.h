@@ -94,6 +94,8 @@ private:
 	/** Where the latest block began and ended, in samples of the clock. */
 	std::int64_t BlockStart = 0, BlockEnd = 0;
 	double SincePullS = 0;
+	/** Added to reports, for their time on the way and the frames'. It starts at a pass of Unreal's socket thread. */
+	double TransitS = 0.033;
 	/** The latest block's last sample, which dies away instead of clicking if its line is cut. */
 	float LastSample = 0;
 	bool bCut = false;
