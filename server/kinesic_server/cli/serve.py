@@ -1,10 +1,14 @@
 import gc
 import logging
+import os
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from threading import Thread
 from typing import Annotated
 
+import psutil
 import typer
 
 from kinesic.protocol import DEFAULT_PORT
@@ -27,10 +31,33 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="A web origin that may connect without a token.")
     ] = None,
+    exit_with_parent: Annotated[
+        bool, typer.Option("--exit-with-parent", help="Stop when the program that started this does, even by a crash.")
+    ] = False,
 ) -> None:
     """Run the daemon until Ctrl-C."""
+    if exit_with_parent:
+        _exit_with_parent()
     settings = Settings(host, port, zmq, token, tuple(allow_origin or ()))
     run(open_engine(pack, backend, model, gestures), settings)
+
+
+def _exit_with_parent() -> None:
+    # Launchers, such as kinesic.exe and a virtual environment's python.exe, come between and have our command line.
+    watched = []
+    with suppress(psutil.Error):
+        for ancestor in psutil.Process().parents():
+            watched.append(ancestor)
+            if "--exit-with-parent" not in ancestor.cmdline():
+                break
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            while watched and all(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in watched):
+                time.sleep(0.5)
+        os._exit(0)
+
+    Thread(target=watch, name="kinesic-parent", daemon=True).start()
 
 
 def run(engine: Engine, settings: Settings, then: Callable[[Addresses], object] = lambda _: None) -> None:
