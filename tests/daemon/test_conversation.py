@@ -203,7 +203,8 @@ def test_an_interruption_stops_the_stroke_within_300_ms_and_says_how_much_was_pl
     speeds_m = np.linalg.norm(np.diff(wrists, axis=0), axis=-1).max(axis=1)
     assert speeds_m[1:].min() < 0.02
     # After 200 ms the hands have only run on by two frames' worth, wherever the model would have them by then.
-    assert speeds_m[1:7].sum() < 2.3 * speeds_m[0] + 0.05
+    off_line_m = np.linalg.norm(wrists[7] - wrists[1] - 2.3 * (wrists[1] - wrists[0]), axis=-1).max()
+    assert off_line_m < 0.05 + speeds_m[0] / 2  # A fast stroke runs on along an arc.
 
 
 @pytest.mark.parametrize("after_s", [0.3, 0.9])
