@@ -9,7 +9,7 @@ from kinesic_server.engine import open_engine
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """The command that runs a core's probe, built once. A future keeps a failed build from being tried for each test."""
+    """The command that runs a core's probe, built once. The future remembers a failed build too."""
     with ThreadPoolExecutor(1) as pool:
         building = cache(lambda core: pool.submit(builder(core).build, tmp_path_factory.mktemp(core)))
         yield lambda core: building(core).result()

@@ -20,37 +20,38 @@ def dotnet() -> Path:
     return Path(found).resolve()
 
 
-def _newest(pattern: str) -> Path:
+def _found(pattern: str) -> Path:
     return max(dotnet().parent.glob(pattern))
 
 
-def compile_assembly(output: Path, sources: Path, references=(), *, for_unity=True, defines=()) -> Path:
+def compile_assembly(output: Path, folders, references=(), *, for_unity=True) -> Path:
     """`for_unity` holds the code to Unity's C# 9 and .NET Standard 2.1, and makes a library."""
     if for_unity:
         options = ["-langversion:9", "-target:library"]
-        framework = [_newest("packs/NETStandard.Library.Ref/2.1*/ref/netstandard2.1/netstandard.dll")]
+        framework = [_found("packs/NETStandard.Library.Ref/2.1*/ref/netstandard2.1/netstandard.dll")]
     else:
         options = ["-langversion:12", "-target:exe"]
-        framework = _newest("packs/Microsoft.NETCore.App.Ref/*/ref/net*").glob("*.dll")
+        framework = _found("packs/Microsoft.NETCore.App.Ref/8.*/ref/net*").glob("*.dll")
     options += ["-nologo", "-optimize", "-warnaserror", "-debug:portable", f'-out:"{output}"']
-    options += [f"-define:{name}" for name in defines]
     options += [f'-reference:"{path}"' for path in (*framework, *references)]
-    options += [f'"{path}"' for path in sorted(sources.rglob("*.cs"))]
+    options += [f'"{path}"' for folder in folders for path in sorted(folder.rglob("*.cs"))]
     arguments = output.with_suffix(".rsp")
     arguments.write_text("\n".join(options), encoding="utf-8")
-    command = [dotnet(), _newest("sdk/*/Roslyn/bincore/csc.dll"), "-noconfig", f"@{arguments}"]
+    command = [dotnet(), _found("sdk/8.*/Roslyn/bincore/csc.dll"), "-noconfig", f"@{arguments}"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return output
 
 
-def build(folder: Path, fast: bool = False) -> list[str]:
-    core = compile_assembly(folder / "Kinesic.Core.dll", PACKAGE / "Core")
-    probe = compile_assembly(folder / "Kinesic.Probe.dll", HERE / "csharp", [core], for_unity=False)
+def command_for(program: Path, fast: bool = False) -> list[str]:
     options = {
         "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"},
-        "rollForward": "Major",
         "configProperties": {"System.Runtime.TieredCompilation": not fast},
     }
-    probe.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
-    return [str(dotnet()), str(probe)]
+    program.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
+    return [str(dotnet()), str(program)]
+
+
+def build(folder: Path, fast: bool = False) -> list[str]:
+    core = compile_assembly(folder / "Kinesic.Core.dll", [PACKAGE / "Core"])
+    return command_for(compile_assembly(folder / "Kinesic.Probe.dll", [HERE / "csharp"], [core], for_unity=False), fast)

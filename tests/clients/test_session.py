@@ -54,12 +54,13 @@ def test_a_character_comes_back_as_the_daemon_last_knew_it(probe):
     probe("closed")
     probe("style", "angry")
     probe.tick(0.3)
+    first_hello = probe.sent[0]
     probe.sent.clear()
     probe("opened")
     probe.receive(WELCOME)
     probe.tick(0.01)
     hello, subscription, direct = probe.sent
-    assert hello["type"] == "hello" and direct["direction"] == {"style": "angry"}
+    assert hello == first_hello and hello["client"] and direct["direction"] == {"style": "angry"}
     assert (subscription["seed"], subscription["direction"], subscription["restore"]) == (7, direction, True)
     assert probe.endings() == {line: "interrupted"}
     assert [event[0] for event in probe.events if event[0] != "ended"] == ["connected", "disconnected", "connected"]

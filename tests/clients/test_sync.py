@@ -67,9 +67,11 @@ def test_a_stalled_network_holds_the_pose_and_loses_no_sound(probe, engine):
     held = stage.run(1)[-10:]
     stage.blocked = False
     stage.run(2.5)
-    assert len({frame.pose_s for frame in held}) == 1 and held[0].state.weight == 1
-    assert np.diff([frame.pose_s for frame in stage.shown if frame.state.line]).min() > -1e-4
-    assert_in_step([frame for frame in stage.shown if frame.at_s > held[-1].at_s])
+    assert np.ptp([frame.pose_s for frame in held]) < 1e-3 and held[0].state.weight == 1
+    assert held[-1].pose_s == pytest.approx(held[-1].state.position_s, abs=0.1), "it may only coast to a stop"
+    assert np.diff([frame.state.position_s for frame in stage.shown if frame.state.line]).min() >= 0
+    assert np.abs(np.diff([frame.pose_s for frame in stage.shown if frame.state.line])).max() < FRAME_S
+    assert_in_step([frame for frame in stage.shown if frame.at_s > held[-1].at_s + 0.5])
     sound = stage.sound()
     assert sound[sound != 0].tobytes() == timed_pcm(0, 2)
     assert probe.endings() == {line: "finished"}

@@ -30,10 +30,9 @@ sealed class Probe
 
     Probe(TextWriter output) => this.output = output;
 
-    static int Main(string[] arguments)
+    static void Main()
     {
         CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
-        if (arguments.Length > 0) return Scenes.Run(arguments[0], arguments[1..]);
         var probe = new Probe(new StreamWriter(Console.OpenStandardOutput()) { NewLine = "\n" });
         using var input = new StreamReader(Console.OpenStandardInput());
         while (input.ReadLine() is string line)
@@ -44,7 +43,6 @@ sealed class Probe
             probe.output.Flush();
         }
         probe.connection?.Dispose();
-        return 0;
     }
 
     string Word() => words.Dequeue() is var word && word == "-" ? null : word;

@@ -108,7 +108,7 @@ namespace Kinesic.Core
                     foreach (object row in item.List("words"))
                         if (row is List<object> { Count: >= 2 } word && word[0] is string text && Item.AsNumber(word[1]) is double startS)
                             words.Add(new Mark(text, startS));
-                    Words = words;
+                    (Words, Text) = (words, item.Text("text") ?? Text);
                     break;
                 case "cue" when item.Text("gesture") != null:
                     cues.Add(new Mark(item.Text("gesture"), item.Number("stroke_s") ?? 0));

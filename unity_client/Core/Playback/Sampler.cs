@@ -16,25 +16,30 @@ namespace Kinesic.Core
         }
 
         Frame before = new Frame(), after = new Frame();
+        float coastFrom;
 
-        /// <param name="follower">The next line, if any, which supplies the frame after the last.</param>
+        /// <summary>Whether there is a frame after the position, in the line or in the one that follows it.</summary>
+        public static bool HasNext(Line line, Line follower, double positionS) =>
+            line.FrameAt(positionS) + 1 < line.EndFrame || (!line.IsCut && follower?.Follows == line.Name && follower.HasFrames);
+
         public void Sample(Line line, Line follower, double positionS, Quat[] pose)
         {
             long index = line.FrameAt(positionS);
-            bool joins = index + 1 == line.EndFrame && !line.IsCut && follower?.Follows == line.Name && follower.HasFrames;
-            if (joins) Load(line, index, follower, follower.FirstFrame);
-            else Load(line, index, line, Math.Min(index + 1, line.EndFrame - 1));
+            if (index + 1 < line.EndFrame) Load(line, index, line, index + 1);
+            else if (HasNext(line, follower, positionS)) Load(line, index, follower, follower.FirstFrame);
+            else Load(line, index, line, index);
             Mix(Curves.Saturate((float)(positionS * Humanoid.Fps - index)), pose);
         }
 
-        /// <summary>The pose some time after a line ended.</summary>
-        public void Coast(Line line, float sinceS, Quat[] pose)
+        /// <summary>Takes the two frames that say how the line is moving at its position.</summary>
+        public void BeginCoast(Line line)
         {
             long index = Math.Max(Math.Min(line.FrameAt(line.PositionS), line.EndFrame - 2), line.FirstFrame);
             Load(line, index, line, Math.Min(index + 1, line.EndFrame - 1));
-            float shown = Curves.Saturate((float)(line.PositionS * Humanoid.Fps - index));
-            Mix(shown + CoastS * Humanoid.Fps * (1 - MathF.Exp(-sinceS / CoastS)), pose);
+            coastFrom = Math.Clamp((float)(line.PositionS * Humanoid.Fps - index), 0, 2);
         }
+
+        public void Coast(float sinceS, Quat[] pose) => Mix(coastFrom + CoastS * Humanoid.Fps * (1 - MathF.Exp(-sinceS / CoastS)), pose);
 
         void Mix(float weight, Quat[] pose)
         {

@@ -18,10 +18,11 @@ namespace Kinesic.Core
         Session session;
         double waitedS;
 
-        public string Name { get; }
         public Player Player { get; } = new Player();
 
-        /// <summary>This and the next two count when the character is added to a session.</summary>
+        /// <summary>Set this and the next three before the character is added to a session.</summary>
+        public string Name { get; set; }
+
         public uint? Seed { get; set; }
 
         /// <summary>Play the daemon's idle lines between the others, instead of fading.</summary>

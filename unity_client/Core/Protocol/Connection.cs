@@ -66,9 +66,10 @@ namespace Kinesic.Core
             while (socket != null && Session.TakeMessage() is byte[] message) socket.Send(message);
         }
 
-        /// <summary>Sends the last requests and closes, in a quarter of a second at most. No thread is left.</summary>
+        /// <summary>Stops this client's lines and closes, in a quarter of a second at most. No thread is left.</summary>
         public void Dispose()
         {
+            Session.RemoveAll();
             Flush();
             socket?.Finish(TimeSpan.FromSeconds(0.25));
             Address = null;

@@ -14,6 +14,7 @@ namespace Kinesic.Core
         readonly List<Character> characters = new List<Character>();
         readonly Queue<byte[]> outbox = new Queue<byte[]>();
         readonly Queue<Action> events = new Queue<Action>();
+        readonly string client = Guid.NewGuid().ToString("N");
         double retryS = FirstRetryS, untilRetryS, sincePingS, silentS;
 
         public event Action Connected, Disconnected;
@@ -70,13 +71,18 @@ namespace Kinesic.Core
             if (characters.Remove(character)) character.Leave();
         }
 
+        public void RemoveAll()
+        {
+            while (characters.Count > 0) Remove(characters[0]);
+        }
+
         /// <summary>Tries again at once, also after a refusal.</summary>
         public void Retry() => (IsRefused, untilRetryS, retryS) = (false, 0, FirstRetryS);
 
         public void Opened()
         {
             (IsOpen, silentS, sincePingS, Problem) = (true, 0, 0, null);
-            Send(new Item("hello") { ["version"] = Version, ["token"] = string.IsNullOrEmpty(Token) ? null : Token });
+            Send(new Item("hello") { ["version"] = Version, ["client"] = client, ["token"] = string.IsNullOrEmpty(Token) ? null : Token });
             foreach (Character character in characters) character.Subscribe();
         }
 
