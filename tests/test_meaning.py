@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from kinesic.errors import InputError, PackError
+from kinesic.script import parse_text
 from kinesic_server.pack import LEXICON
 from kinesic_server.speech.lexicon import VECTOR_SIZE, WORD_FEATURES, Lexicon
 from kinesic_server.speech.meaning import Meaning
-from kinesic_server.speech.text import parse_text, spelling
+from kinesic_server.speech.text import spelling
 from kinesic_training.meaning import Score, read_labelled, score_meaning, train_meaning
 from kinesic_training.word_vectors import reduce_vectors
 

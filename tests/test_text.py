@@ -3,7 +3,8 @@ import random
 import pytest
 
 from kinesic.errors import InputError
-from kinesic_server.speech.text import MAX_TEXT_CHARACTERS, Ending, ending, parse_text, spelling, syllables
+from kinesic.script import MAX_TEXT_CHARACTERS, parse_text
+from kinesic_server.speech.text import Ending, ending, spelling, syllables
 
 
 @pytest.mark.parametrize(

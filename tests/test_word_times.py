@@ -7,8 +7,8 @@ from praatio import textgrid
 
 from kinesic.audio import read_audio
 from kinesic.humanoid import FPS
+from kinesic.script import parse_text
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
-from kinesic_server.speech.text import parse_text
 from kinesic_server.speech.word_times import estimate_times, fit_times
 
 SYLLABLES = {"a": 1, "dog": 1, "went": 1, "over": 2, "window": 2, "banana": 3, "tomorrow": 3}

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from kinesic.errors import InputError, PackError
+from kinesic.script import parse_text
 from kinesic.timing import Word
 from kinesic_server.gestures.cues import plan
 from kinesic_server.gestures.library import Library
-from kinesic_server.speech.text import parse_text
 
 
 def test_the_file_is_small_and_holds_everything(library, tmp_path):

@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from kinesic.errors import InputError
+from kinesic.script import Script, parse_text
 from kinesic_server.speech.lexicon import Lexicon
 from kinesic_server.speech.meaning import Contexts, Meaning
-from kinesic_server.speech.text import Script, parse_text, spelling
+from kinesic_server.speech.text import spelling
 
 MAX_EXAMPLES = 8000
 """Training solves one dense system of this size."""

@@ -28,7 +28,9 @@ def bake(
     source: Annotated[Path | None, typer.Argument(help="A dialogue spreadsheet (CSV) or a folder of lines.")] = None,
     audio: Annotated[Path | None, _option(_LINE, "The speech: WAV, FLAC, MP3 or Ogg.")] = None,
     text: Annotated[str | None, _option(_LINE, "What is said, with any gesture tags.")] = None,
-    words: Annotated[Path | None, _option(_LINE, "Word times: JSON or TextGrid.")] = None,
+    words: Annotated[
+        Path | None, _option(_LINE, "Word times: TextGrid, SRT, VTT, TSV, or a TTS service's JSON.")
+    ] = None,
     file_format: Annotated[str | None, _option(_GAME, "By default kinesic, or glb with an avatar.", "--format")] = None,
     speaker: Annotated[str | None, _option(_GAME, "Bake only this speaker's rows.")] = None,
     seed: Annotated[int, _option(_DIRECTION, "Another seed gives another performance.", low=0, high=2**32 - 1)] = 0,

@@ -7,9 +7,9 @@ import numpy as np
 
 from kinesic.arrays import Ints
 from kinesic.errors import InputError
+from kinesic.script import Script
 from kinesic.timing import Word
 from kinesic_server.gestures.library import Library
-from kinesic_server.speech.text import Script
 
 _APART_S = 2.5
 """A speaker who mimes more often than this looks like a signer."""

@@ -15,9 +15,9 @@ from safetensors import SafetensorError, safe_open
 from kinesic import files
 from kinesic.arrays import Floats
 from kinesic.errors import InputError, PackError
+from kinesic.script import tag_name
 from kinesic_server import angles
 from kinesic_server.gestures.variant import Variant
-from kinesic_server.speech.text import tag_name
 
 _VERSION = 1
 _QUANTUM = 1e-4

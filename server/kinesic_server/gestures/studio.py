@@ -8,10 +8,10 @@ from kinesic.arrays import Floats
 from kinesic.errors import InputError
 from kinesic.motion_files import MOTION_SUFFIXES, distinct_takes, read_motion
 from kinesic.rig.mapping import BoneMap, bone_map_in
+from kinesic.script import tag_name
 from kinesic_server.gestures.captured import captured
 from kinesic_server.gestures.library import letters
 from kinesic_server.gestures.variant import Variant
-from kinesic_server.speech.text import tag_name
 
 _OTHER_ANIMATIONS = (".vrma", ".dae", ".anim")
 _SECONDS = re.compile(r"(\d*[.,]?\d+)\s*s?", re.IGNORECASE)

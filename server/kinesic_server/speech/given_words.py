@@ -6,8 +6,9 @@ from itertools import accumulate
 
 from kinesic.errors import InputError
 from kinesic.protocol import LATEST_WORD_S
+from kinesic.script import Script, parse_text
 from kinesic.timing import Word
-from kinesic_server.speech.text import Script, parse_text, spelling
+from kinesic_server.speech.text import spelling
 
 _SEARCH_WORDS = 8
 

@@ -9,6 +9,7 @@ import numpy as np
 from kinesic.arrays import Floats
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
+from kinesic.script import parse_text
 from kinesic.timing import Cue, Word
 from kinesic_server import graphs
 from kinesic_server.gestures.cues import Planned
@@ -17,7 +18,6 @@ from kinesic_server.speech.audio_track import AudioTrack, analyse_until
 from kinesic_server.speech.given_words import script_for
 from kinesic_server.speech.prosody import LOUDNESS
 from kinesic_server.speech.reader import Reader
-from kinesic_server.speech.text import parse_text
 from kinesic_server.speech.word_times import estimate_times, fit_times
 from kinesic_server.speech.word_track import near_words, word_channels, word_spans_s
 

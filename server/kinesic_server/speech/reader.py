@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from kinesic.arrays import Floats
+from kinesic.script import Script
 from kinesic.timing import Word
 from kinesic_server import pack
 from kinesic_server.backends import Backend
@@ -15,7 +16,6 @@ from kinesic_server.gestures.library import Library
 from kinesic_server.graphs import SEGMENT_WORDS, WORD_VECTOR_SIZE
 from kinesic_server.speech.lexicon import Lexicon
 from kinesic_server.speech.meaning import Meaning
-from kinesic_server.speech.text import Script
 
 
 class Reader:

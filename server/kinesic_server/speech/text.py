@@ -6,10 +6,6 @@ from enum import IntEnum
 from functools import lru_cache
 
 from kinesic.script import HAN, HIRAGANA, KATAKANA, SPELLING
-from kinesic.script import MAX_TEXT_CHARACTERS as MAX_TEXT_CHARACTERS
-from kinesic.script import Script as Script
-from kinesic.script import parse_text as parse_text
-from kinesic.script import tag_name as tag_name
 
 _per_word = lru_cache(maxsize=4096)
 

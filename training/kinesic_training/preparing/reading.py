@@ -14,11 +14,11 @@ from kinesic.errors import InputError
 from kinesic.humanoid import FPS, SIDES
 from kinesic.motion_files import read_motion
 from kinesic.rig.mapping import BoneMap
+from kinesic.script import parse_text
 from kinesic.timing import Word, frame_count
 from kinesic_server import angles
 from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_text, read_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
-from kinesic_server.speech.text import parse_text
 from kinesic_server.speech.word_times import fit_times
 from kinesic_training.corpus import SAMPLE_RATE, Split, Take
 from kinesic_training.preparing import openpose

@@ -28,9 +28,9 @@ from praatio import textgrid
 from kinesic.arrays import Floats, Ints
 from kinesic.audio import read_audio
 from kinesic.files import replacing
+from kinesic.script import parse_text
 from kinesic.timing import Word
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
-from kinesic_server.speech.text import parse_text
 from kinesic_server.speech.word_times import fit_times
 
 # All three were trained on public-domain recordings: LJ Speech, and LibriVox for the other two.
