@@ -66,6 +66,7 @@ namespace Kinesic
         readonly Speaker speaker = new Speaker();
         Character character;
         Session session;
+        bool isSwitchingOff;
 
         // Unity would carry these over a script reload, which the objects above do not survive.
         [NonSerialized] string directedStyle = "";
@@ -133,9 +134,17 @@ namespace Kinesic
             if (character == null) return;
             session?.Remove(character);
             session = null;
-            speaker.Release();
+            speaker.Stop();
             body.Restore();
-            character.Player.Stop();
+            isSwitchingOff = true;
+            try
+            {
+                character.Player.Stop();
+            }
+            finally
+            {
+                isSwitchingOff = false;
+            }
         }
 
         void LateUpdate()
@@ -216,7 +225,8 @@ namespace Kinesic
 
         void RequireEnabled()
         {
-            if (!enabled || !gameObject.activeInHierarchy) throw new InvalidOperationException($"{name} cannot speak while it is disabled.");
+            if (isSwitchingOff || !enabled || !gameObject.activeInHierarchy)
+                throw new InvalidOperationException($"{name} cannot speak while it is disabled.");
         }
 
         void Complain(string message)

@@ -54,11 +54,16 @@ namespace Kinesic
             (source, playing, baked) = (through, audio, line);
             (source.clip, source.loop) = (audio, false);
             source.PlayDelayed(leadInS);
+            bool hasBegun = false;
             line.Clock = () =>
             {
                 if (baked != line || !IsSounding) return null;
-                double heardS = leadInS + (double)source.timeSamples / audio.frequency - latencyS;
-                return source.timeSamples == 0 && line.PositionS + Time.unscaledDeltaTime < heardS ? (double?)null : heardS;
+                int samples = source.timeSamples;
+                double heardS = leadInS + (double)samples / audio.frequency - latencyS;
+                hasBegun |= samples > 0;
+                // At 0 it is in the lead-in, or loading, or over while a one-shot keeps the source playing.
+                if (samples == 0 && (hasBegun || line.PositionS + Time.unscaledDeltaTime < heardS)) return null;
+                return heardS;
             };
         }
 
@@ -96,18 +101,12 @@ namespace Kinesic
             else source.UnPause();
         }
 
-        public void Release()
-        {
-            Stop();
-            if (ring != null) UnityEngine.Object.Destroy(ring);
-            ring = null;
-        }
-
         void StartLoop(Player player, AudioSource through)
         {
             Stop();
             if (isUnheard || !through.isActiveAndEnabled) return;
-            if (ring == null) ring = AudioClip.Create("Kinesic voice", RingSamples, 1, Rate, false);
+            // Made afresh, since a change of audio device empties clips that scripts made.
+            ring = AudioClip.Create("Kinesic voice", RingSamples, 1, Rate, false);
             (source, playing, originS, played, writtenBlocks) = (through, ring, player.NowS, 0, Blocks);
             Write(player, 0, Blocks);
             (source.clip, source.loop) = (ring, true);
@@ -116,14 +115,15 @@ namespace Kinesic
             isUnheard = !IsSounding;
         }
 
-        void Stop()
+        public void Stop()
         {
             if (HoldsSource)
             {
                 source.Stop();
                 (source.clip, source.loop) = (null, false);
             }
-            (playing, baked, isPaused) = (null, null, false);
+            if (ring != null) UnityEngine.Object.Destroy(ring);
+            (ring, playing, baked, isPaused) = (null, null, null, false);
         }
 
         long BlockAt(double timeS) => (long)Math.Floor((timeS - originS) * Rate / Block);

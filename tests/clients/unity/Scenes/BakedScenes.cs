@@ -58,7 +58,13 @@ static partial class Scenes
         Run(0.1);
         Check(HeardS(character.audioSource) == null && character.Current == null);
 
-        AudioSettings.IsDisabled = true;
+        // A clip with a tail, on a source that also plays footsteps.
+        line = character.Play(Resources.Load<KinesicClip>("Kinesic/gate/timed"), Ramp(1));
+        character.audioSource.HasOneShot = true;
+        Run(3.3);
+        Check(line.HasEnded);
+
+        (character.audioSource.HasOneShot, AudioSettings.IsDisabled) = (false, true);
         line = character.Play("gate/timed");
         Run(3.2);
         Check(line.HasEnded && line.Reason == EndReason.Finished);

@@ -66,7 +66,7 @@ namespace UnityEngine
         public float spatialBlend { get; set; }
         public float minDistance { get; set; }
         public float dopplerLevel { get; set; }
-        public bool isPlaying => isStarted && !isPaused;
+        public bool isPlaying => (isStarted || HasOneShot) && !isPaused;
         public int timeSamples => (int)Math.Max(position, 0);
 
         public void Play() => PlayDelayed(0);
@@ -80,13 +80,14 @@ namespace UnityEngine
             if (Output.Count >= samples.Length) Output.CopyTo(Output.Count - samples.Length, samples, 0, samples.Length);
         }
 
+        internal bool HasOneShot;
         internal readonly List<float> Output = new List<float>();
 
         internal void Mix()
         {
             for (int i = 0; i < AudioSettings.Block; i++)
             {
-                bool isHeard = isPlaying && !AudioListener.pause;
+                bool isHeard = isStarted && !isPaused && !AudioListener.pause;
                 Output.Add(isHeard && position >= 0 ? clip.Data[(int)position * clip.channels] : 0);
                 if (!isHeard || (position += (double)clip.frequency / AudioSettings.outputSampleRate) < clip.samples) continue;
                 if (loop) position -= clip.samples;
