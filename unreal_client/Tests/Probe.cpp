@@ -176,8 +176,13 @@ void Peek()
 	}
 	const bool bHeld = At.PositionS >= At.EndS;
 	std::printf("at %s %.12g %d\n", At.Name.c_str(), At.PositionS, bHeld);
+	FramePair Frames;
+	At.ReadFrames(Following, Frames);
 	Pose Sampled;
-	At.Sample(Following, Sampled);
+	for (int Bone = 0; Bone < BoneCount; ++Bone)
+	{
+		Sampled[Bone] = Mix(Frames.Before[Bone], Frames.After[Bone], Least(Frames.Weight, 1.0f));
+	}
 	AnswerAll("pose", Sampled);
 	std::vector<std::int16_t> Samples;
 	while (At.HasVoice() && !bHeld && Samples.size() < 4)

@@ -12,15 +12,16 @@ template <typename T, typename Test> static void EraseWhere(std::vector<T>& Elem
 	Elements.erase(std::remove_if(Elements.begin(), Elements.end(), Matches), Elements.end());
 }
 
-Character::Character(Subscription InSettings) : Settings(std::move(InSettings))
+std::string NewUniqueName()
 {
-	// Other programs may make lines for the same character, so names must not be counted from a common start.
 	static std::atomic<std::uint64_t> Made{0};
 	const auto Ticks = static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
-	for (std::uint64_t Bits = (Ticks + (++Made << 40)) * 0x9e3779b97f4a7c15; Prefix.size() < 10; Bits <<= 4)
+	std::string Name;
+	for (std::uint64_t Bits = (Ticks + (++Made << 40)) * 0x9e3779b97f4a7c15; Name.size() < 12; Bits <<= 4)
 	{
-		Prefix += "0123456789abcdef"[Bits >> 60];
+		Name += "0123456789abcdef"[Bits >> 60];
 	}
+	return Name;
 }
 
 ItemWriter Character::NewItem(std::string_view Type, std::string_view LineName) const

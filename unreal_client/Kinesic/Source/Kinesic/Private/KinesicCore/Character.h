@@ -21,11 +21,14 @@ struct AudioFormat
 	int SampleRate = 0, Channels = 1;
 };
 
+/** Twelve hex digits, which no other program will come up with. */
+std::string NewUniqueName();
+
 /** Made by a Session. The verbs that make a line return its name. */
 class Character
 {
 public:
-	explicit Character(Subscription InSettings);
+	explicit Character(Subscription InSettings) : Settings(std::move(InSettings)) {}
 
 	/** A whole line, of text, audio or both. It waits its turn, and up to 10 s for a connection. */
 	std::string Say(std::string_view Text, std::string_view Audio = {}, const AudioFormat& Format = {});
@@ -83,7 +86,7 @@ private:
 
 	Subscription Settings;
 	/** What our lines' names begin with, and how many there have been. */
-	std::string Prefix;
+	const std::string Prefix = NewUniqueName();
 	int LineCount = 0;
 	std::vector<Request> Requests;
 	/** Changes that the daemon has yet to report back, and the direction as it last did. */

@@ -134,24 +134,22 @@ const Pose& Line::GetFrame(std::int64_t Index)
 	return Frames[Slot];
 }
 
-void Line::Sample(const Line* Following, Pose& Out)
+bool Line::ReadFrames(const Line* Following, FramePair& Out)
 {
 	if (Frames.empty())
 	{
-		return;
+		return false;
 	}
-	const std::int64_t Last = (Baked ? Baked->GetFrameCount() : GetNextFrame()) - 1;
-	const std::int64_t Index = Clamped(static_cast<std::int64_t>(PositionS * Fps + 1e-6), FirstFrame, Last);
-	const Pose& Before = GetFrame(Index);
-	const bool bJoins = Index == Last && Following && Following->bFollows && !Following->Frames.empty();
-	const Pose& After = bJoins ? Following->Frames[0] : GetFrame(Least(Index + 1, Last));
+	const std::int64_t Last = GetLastIndex();
+	const bool bJoins = GetIndex() == Last && IsJoinedBy(Following);
+	const std::int64_t Index = bJoins ? Last : Most(Least(GetIndex(), Last - 1), FirstFrame);
+	Out.Before = GetFrame(Index);
+	Out.After = bJoins ? Following->Frames[0] : GetFrame(Least(Index + 1, Last));
 	// The audio, and so the line, may end a little before or after its last frame does.
 	const double Span = bJoins ? Most(EndS * Fps - static_cast<double>(Index), 1e-3) : 1;
-	const float Weight = static_cast<float>(Clamped((PositionS * Fps - static_cast<double>(Index)) / Span, 0.0, 1.0));
-	for (int Bone = 0; Bone < BoneCount; ++Bone)
-	{
-		Out[Bone] = Mix(Before[Bone], After[Bone], Weight);
-	}
+	const double Farthest = bJoins || Host.IsUsed() ? 1 : 2;
+	Out.Weight = static_cast<float>(Clamped((PositionS * Fps - static_cast<double>(Index)) / Span, 0.0, Farthest));
+	return true;
 }
 
 void Line::Render(std::int64_t Start, std::int16_t* Out, int Count) const

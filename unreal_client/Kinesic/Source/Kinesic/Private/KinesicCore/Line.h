@@ -13,6 +13,13 @@ constexpr int OutputRate = 48000;
 
 enum class EndReason : std::uint8_t { Finished, Interrupted, Failed };
 
+/** A pose, as a mix of two frames. Past the last frame the weight exceeds 1. */
+struct FramePair
+{
+	Pose Before, After;
+	float Weight = 0;
+};
+
 class Line
 {
 public:
@@ -38,8 +45,11 @@ public:
 		const std::size_t At = static_cast<std::size_t>(Index - FirstSample);
 		return At < Audio.size() ? Audio[At] : std::int16_t{0};
 	}
-	/** The pose at PositionS. Following supplies the frame after the last. Out is kept if there are no frames. */
-	void Sample(const Line* Following, Pose& Out);
+	bool IsClip() const { return Baked != nullptr; }
+	/** Whether a frame comes after PositionS, in this line or as the first of Following. */
+	bool HasFrameAhead(const Line* Following) const { return GetIndex() < GetLastIndex() || IsJoinedBy(Following); }
+	/** The pose at PositionS. Returns whether there are any frames. */
+	bool ReadFrames(const Line* Following, FramePair& Out);
 	/** Writes the line's part of a block, which begins at sample Start of the player's clock. */
 	void Render(std::int64_t Start, std::int16_t* Out, int Count) const;
 
@@ -65,6 +75,12 @@ public:
 	HostClock Host;
 
 private:
+	std::int64_t GetLastIndex() const { return (Baked ? Baked->GetFrameCount() : GetNextFrame()) - 1; }
+	std::int64_t GetIndex() const
+	{
+		return Clamped(static_cast<std::int64_t>(PositionS * Fps + 1e-6), FirstFrame, GetLastIndex());
+	}
+	static bool IsJoinedBy(const Line* Following) { return Following && Following->bFollows && !Following->Frames.empty(); }
 	const Pose& GetFrame(std::int64_t Index);
 
 	std::vector<Pose> Frames;

@@ -14,7 +14,6 @@ constexpr double TailS = 0.3;
 constexpr double StalledS = 0.3;
 /** With less than this left when frames come, ask for them earlier, by up to MostTransitS. */
 constexpr double SpareS = 0.08, MostTransitS = 0.15;
-constexpr float BlendS = 0.25f;
 constexpr double LongestS = 1e7;
 } // namespace Timing
 
@@ -97,8 +96,6 @@ void Player::End(LinePtr Ending, EndReason Reason)
 	if (Ending == Overlay)
 	{
 		Overlay = nullptr;
-		BlendFrom = Shown;
-		Blended = 0;
 	}
 	Ending->Reason = Reason;
 	bCut = bCut || (Reason != EndReason::Finished && Ending->HasVoice());
@@ -285,8 +282,6 @@ void Player::TakeFrames(const LinePtr& Into, const Value& Item, const std::vecto
 	{
 		Into->PositionS = Index / Fps;
 		Into->SkipEvents();
-		BlendFrom = Shown;
-		Blended = Into->bBegun ? 0 : Blended;
 	}
 	if (!Into->bScheduled || bSkipped || HeadS > Into->OriginS + HadS)
 	{
@@ -429,17 +424,11 @@ bool Player::IsDue(const Line& Each) const
 	return Each.bScheduled && (Each.bBegun || GetHeardS() - Each.OriginS >= (Each.Host.IsUsed() ? 0 : Each.ResumeS));
 }
 
-void Player::Step(const LinePtr& Each, double DeltaS, const Line* Following)
+void Player::Step(const LinePtr& Each, double DeltaS)
 {
 	if (!Each->bBegun && !Each->bIdle)
 	{
 		Events.emplace_back(EventKind::LineStarted, Each);
-	}
-	const bool bShown = !Overlay || Each == Overlay;
-	if (!Each->bBegun && !Each->bFollows && bShown)
-	{
-		BlendFrom = Shown;
-		Blended = Fade > 0 ? 0.0f : 1.0f;
 	}
 	Each->bBegun = true;
 	if (Each->Host.IsUsed())
@@ -451,10 +440,6 @@ void Player::Step(const LinePtr& Each, double DeltaS, const Line* Following)
 		// After running dry, what was pulled before the wait is still being heard.
 		const double ReachedS = Most(GetHeardS() - Each->OriginS, Least(Each->PositionS + DeltaS, Each->ResumeS));
 		Each->PositionS = Most(Each->PositionS, Least(ReachedS, Each->EndS));
-	}
-	if (bShown)
-	{
-		Each->Sample(Following, Sampled);
 	}
 	while (!Each->bIdle && Each->WordsFired < Each->Words.size() && Each->Words[Each->WordsFired].StartS <= Each->PositionS)
 	{
@@ -477,10 +462,9 @@ void Player::Advance(double DeltaS)
 	AdvanceClocks(DeltaS);
 	if (Overlay && IsDue(*Overlay))
 	{
-		Step(Overlay, DeltaS, nullptr);
+		Step(Overlay, DeltaS);
 		if (Overlay->IsOver())
 		{
-			Shown = Blended < 1 ? Shown : Sampled;
 			End(Overlay, EndReason::Finished);
 		}
 	}
@@ -492,7 +476,7 @@ void Player::Advance(double DeltaS)
 		{
 			break;
 		}
-		Step(Tape[0], DeltaS, Next);
+		Step(Tape[0], DeltaS);
 		if (!bOvertaken && !Tape[0]->IsOver())
 		{
 			break;
@@ -500,21 +484,12 @@ void Player::Advance(double DeltaS)
 		End(Tape[0], Tape[0]->Reason);
 	}
 
-	const float Delta = static_cast<float>(DeltaS);
+	LinePtr Current = Overlay ? Overlay : Tape.empty() ? nullptr : Tape[0];
 	// A line that is about to begin keeps the arms where they are.
-	const Line* Current = GetCurrent();
-	if (Current && Current->bBegun)
-	{
-		Fade = Least(Fade + (Settings.FadeInS > 0 ? Delta / Settings.FadeInS : 1), 1.0f);
-	}
-	else if (Tape.empty() || Tape[0]->Host.IsUsed())
-	{
-		Fade = Most(Fade - (Settings.FadeOutS > 0 ? Delta / Settings.FadeOutS : 1), 0.0f);
-	}
-	Blended = Least(Blended + Delta / Timing::BlendS, 1.0f);
-	for (int Bone = 0; Bone < BoneCount; ++Bone)
-	{
-		Shown[Bone] = Blended < 1 ? Mix(BlendFrom[Bone], Sampled[Bone], Eased(Blended)) : Sampled[Bone];
-	}
+	const bool bImminent = Current && !Current->bBegun && !Current->Host.IsUsed();
+	Current = Current && Current->bBegun ? Current : nullptr;
+	const float Delta = static_cast<float>(DeltaS), FadeS = Current ? Settings.FadeInS : Settings.FadeOutS;
+	const float Change = bImminent ? 0 : FadeS > 0 ? Delta / FadeS : 1;
+	Display.Advance(Delta, Current, Current ? FindFollower(*Current) : nullptr, Current ? Change : -Change);
 }
 } // namespace Kinesic

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Event.h"
+#include "Fader.h"
 #include "Msgpack.h"
 
 #include <shared_mutex>
@@ -50,9 +51,9 @@ public:
 	Line* Find(std::string_view Name) const;
 	/** The line that has started after this one, if any. */
 	Line* FindFollower(const Line& Leader) const;
-	const Pose& GetPose() const { return Shown; }
+	const Pose& GetPose() const { return Display.GetPose(); }
 	/** The fade: 0 is the game's own animation. */
-	float GetWeight() const { return Eased(Fade); }
+	float GetWeight() const { return Display.GetWeight(); }
 	bool IsPaused() const { return bPaused; }
 	bool IsPlayingClip() const { return Overlay != nullptr; }
 	/** Whether any line that the daemon makes has yet to end, idle lines aside. */
@@ -78,7 +79,7 @@ private:
 	void Schedule(Line& Late, double FromS);
 	void AdvanceClocks(double DeltaS);
 	bool IsDue(const Line& Each) const;
-	void Step(const LinePtr& Each, double DeltaS, const Line* Following);
+	void Step(const LinePtr& Each, double DeltaS);
 	void End(LinePtr Ending, EndReason Reason);
 	template <typename Test> void EndAll(EndReason Reason, Test Matches);
 	double GetHeardS() const { return Clock.GetNowS() - static_cast<double>(Settings.LatencyS); }
@@ -100,8 +101,6 @@ private:
 	float LastSample = 0;
 	bool bCut = false;
 	bool bPullable = true, bPulling = false, bPaused = false;
-	Pose Sampled, Shown, BlendFrom;
-	/** Progress, from 0 to 1, of the fade and of the blend from BlendFrom. */
-	float Fade = 0, Blended = 1;
+	Fader Display;
 };
 } // namespace Kinesic

@@ -45,7 +45,7 @@ void Session::Opened()
 	Link = State::Open;
 	SilenceS = SincePingS = 0;
 	ItemWriter Hello("hello");
-	Hello.Integer("version", 1);
+	Hello.Integer("version", 1).Text("client", ClientName);
 	Items = {Token.empty() ? Hello.Bytes : Hello.Text("token", Token).Bytes};
 	for (const std::shared_ptr<Character>& Each : Characters)
 	{

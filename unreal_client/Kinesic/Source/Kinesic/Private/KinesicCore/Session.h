@@ -41,6 +41,8 @@ private:
 	std::vector<std::string> Flush();
 
 	std::string Token;
+	/** Tells the daemon which connection a new one replaces. */
+	const std::string ClientName = NewUniqueName();
 	std::vector<std::shared_ptr<Character>> Characters;
 	std::vector<int> BoneOrder;
 	std::vector<std::string> Items;
