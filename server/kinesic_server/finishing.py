@@ -16,20 +16,24 @@ JOIN_FRAMES = 30
 
 
 def _idle_motion() -> Floats:
-    """(3, 75) radians at the height of a breath, and of two slow sways that never fall into step with it."""
-    degrees = np.zeros((3, angles.SIZE))
+    """(6, 75) radians at the height of a breath, of two slow sways and of three wanderings of the head."""
+    degrees = np.zeros((6, angles.SIZE))
     degrees[0, angles.TRUNK][::3] = 0, -0.5, -0.6, 0.5, 0.4
     angles.arms(degrees)[0, :, angles.CLAVICLE_UP] = 0.6
     angles.arms(degrees)[0, :, angles.UPPER_ARM] = 0, -0.6, -0.3
-    degrees[1, angles.TRUNK][2::3] = 0.5, 0.3, 0, -0.3, -0.3
-    angles.arms(degrees)[1:, :, angles.ELBOW] = [[1.6, -0.6], [-0.7, 1.6]]
-    angles.arms(degrees)[1:, :, angles.PRONATION] = [[-1, 2], [2, 1]]
-    angles.arms(degrees)[1:, :, angles.HAND_SHAPE][..., 5:] = np.multiply.outer([[1, 2], [2, -1]], [0, 1, 1, 0.5] * 4)
+    degrees[1, angles.TRUNK][2::3] = 0.9, 0.5, 0, -0.5, -0.5
+    degrees[2, angles.TRUNK][1::3] = 1, 1, 0.6, -0.5, -0.5
+    sways = angles.arms(degrees)[1:3]
+    sways[..., angles.ELBOW] = [[2.6, -1], [-1, 2.6]]
+    sways[..., angles.PRONATION] = [[-2, 4], [4, 2]]
+    sways[..., angles.HAND_SHAPE][..., 5:] = np.multiply.outer([[2, 3], [3, -2]], [0, 1, 1, 0.5] * 4)
+    degrees[3:, angles.TRUNK][:, -6:] = np.tile([[0.3, 1.1, 0.3], [0.6, 0, -0.4], [0.2, -0.45, 0.4]], 2)
     return np.radians(degrees, dtype=np.float32)
 
 
 _IDLE = _idle_motion()
-_IDLE_CYCLES_PER_FRAME = 1 / (np.array([4.1, 9.7, 6.3]) * FPS)
+_IDLE_CYCLES_PER_FRAME = 1 / (np.array([4.1, 9.7, 6.3, 5.3, 2.9, 2.2]) * FPS)
+"""Periods that never fall into step."""
 # Hand shapes keep their meaning at any size, and wrists have little range to spare.
 _SIZE_SHARE = np.array([1] * (angles.ELBOW + 1) + [0.4, 0.5, 0.5] + [0] * 21, np.float32)
 
@@ -71,10 +75,10 @@ class Bearings:
         # A raised arm grows and shrinks about the middle of gesture space, so small gestures are not half dropped.
         arms, lift = angles.arms(motion), self._ready - self._rest[angles.LEFT]
         raised = np.minimum(np.maximum(arms[..., angles.ELBOW, None] / (0.75 * lift[angles.ELBOW]), 0), 1)
-        arms += (bearing[..., mood.SIZE, None, None] - 1) * _SIZE_SHARE * (arms - raised * (2 - raised) * lift)
+        arms += (bearing[..., mood.SIZE, None] - 1) * _SIZE_SHARE * (arms - raised * (2 - raised) * lift)
         waves = np.sin(2 * np.pi * (frames + 1e4 * phases[:, None])[..., None] * _IDLE_CYCLES_PER_FRAME)
-        for wave, idle in zip(np.moveaxis(waves.astype(np.float32), -1, 0), _IDLE, strict=True):
-            motion += wave[..., None] * idle
+        # Not a matrix product, whose last bits would depend on the batch.
+        motion += np.einsum("bfw,wa->bfa", waves.astype(np.float32), _IDLE)
         return self._rest + bearing[..., mood.POSTURE] + bearing[..., mood.PRESENCE, None] * motion
 
 
@@ -101,7 +105,7 @@ class Join:
 
 
 class Brake(Join):
-    """For a speaker who is cut off: the stroke stops where it is, and only then do the arms go on to what comes next."""
+    """For a speaker who is cut off: the stroke stops where it is, and only then do the arms move on."""
 
     def apply(self, poses: Floats) -> None:
         due = poses[: JOIN_FRAMES - self.age]

@@ -18,6 +18,8 @@ STEP_FRAMES = 3
 LOOKAHEAD_FRAMES = 18
 MAX_LOOKAHEAD_S = LOOKAHEAD_FRAMES / FPS
 WINDOW_FRAMES = STEP_FRAMES + LOOKAHEAD_FRAMES
+PATIENCE_STEPS = 11
+"""How long the hands wait in silence, with no speech in sight, before they go back to rest."""
 
 SPEECH_CHANNELS = 6
 HEARD, IN_WORD, WORD_ONSET = 3, 4, 5

@@ -8,10 +8,10 @@ from kinesic.arrays import Floats
 from kinesic.direction import Direction, Style
 from kinesic_server import angles, graphs
 
-PRESENCE, SIZE, TRUNK_SIZE = range(3)
-POSTURE = slice(3, 3 + angles.SIZE)
+PRESENCE, TRUNK_SIZE, SIZE = 0, 1, slice(2, 4)
+POSTURE = slice(4, 4 + angles.SIZE)
 BEARING_SIZE = POSTURE.stop
-"""A bearing: how much of the motion shows at all, how large the arms' and the trunk's is, and (75,) angles to add."""
+"""A bearing: how much of the motion shows at all, how large the trunk's and each arm's is, and (75,) angles to add."""
 
 STYLES: dict[Style, tuple[float, float, float]] = {
     "neutral": (0, 0, 0),
@@ -26,7 +26,8 @@ STYLES: dict[Style, tuple[float, float, float]] = {
 """Valence, arousal and dominance."""
 _RESTRAINT: dict[Style, float] = {"formal": 0.8, "nervous": 0.8}
 """Two styles keep their gestures small for reasons that are no part of a mood."""
-_DECISIVE = 0.0
+_DECISIVE, _EAGER = 0.25, 0.5
+"""A network that is unsure when to move does so too seldom, and off the beat. These make up for both."""
 
 
 def _posture(spine_bend: float, head_bend: float, back: float, up: float, arms_out: float, curl: float) -> Floats:
@@ -56,17 +57,19 @@ _ANGER = _posture(3, 0, 0, 2, 0, 45)
 
 @lru_cache(maxsize=256)
 def interpret(direction: Direction) -> tuple[Floats, Floats]:
-    """The model's (6,) `steer` input, and the (78,) bearing that finishing applies."""
+    """The model's (6,) `steer` input, and the (79,) bearing that finishing applies."""
     mood = np.clip(np.add(STYLES[direction.style], (direction.valence, direction.arousal, direction.dominance)), -1, 1)
     valence, arousal, dominance = mood
     intensity, restraint = direction.intensity, _RESTRAINT.get(direction.style, 1)
 
     steer = np.zeros(graphs.STEER_SIZE, np.float32)
-    steer[graphs.RATE] = 0.9 * arousal
+    steer[graphs.RATE] = _EAGER + 2.5 * arousal
     steer[graphs.TEMPO] = 3 * arousal
-    steer[graphs.RIGHT_HANDED] = {"right": 0.7, "left": -0.7, "both": 0}[direction.handedness]
+    leading = {"right": 1, "left": -1, "both": 0}[direction.handedness]
+    steer[graphs.RIGHT_HANDED] = 1.2 * leading
     if direction.busy_hand in ("left", "right"):
-        steer[graphs.RIGHT_HANDED] = 2.5 if direction.busy_hand == "left" else -2.5
+        leading = 1 if direction.busy_hand == "left" else -1
+        steer[graphs.RIGHT_HANDED] = 4 * leading
     steer[graphs.DECISIVE] = _DECISIVE
     steer[graphs.PARK_LEFT] = direction.busy_hand in ("left", "both")
     steer[graphs.PARK_RIGHT] = direction.busy_hand in ("right", "both")
@@ -75,7 +78,7 @@ def interpret(direction: Direction) -> tuple[Floats, Floats]:
     bearing = np.empty(BEARING_SIZE, np.float32)
     bearing[PRESENCE] = np.sin(np.pi / 2 * min(intensity / 0.4, 1))
     bearing[SIZE] = np.interp(intensity, [0, 1, 2], [0.2, 1, 1.4]) * restraint
-    bearing[SIZE] *= 1 + 0.15 * arousal + 0.15 * dominance + 0.05 * valence
+    bearing[SIZE] *= (1 + 0.22 * arousal + 0.13 * dominance + 0.03 * valence) * (1 + np.array([-0.1, 0.1]) * leading)
     bearing[TRUNK_SIZE] = np.interp(intensity, [0, 1, 2], [0.3, 1, 1.6]) * restraint * (1 + 0.3 * arousal)
     bearing[POSTURE] = np.abs(mood) @ _POSTURES[range(3), (mood > 0).astype(int)]
     bearing[POSTURE] += _ANGER * max(-valence, 0) * max(arousal, 0) * max(dominance, 0)

@@ -20,7 +20,7 @@ from kinesic_training.corpus import SAMPLE_RATE, Corpus, Take
 from kinesic_training.figures import wrist_speed_m_per_s
 from kinesic_training.loop import Run
 from kinesic_training.packing import Tables
-from kinesic_training.pairing.pair import pair
+from kinesic_training.pairing.pair import Pairer, pair
 from kinesic_training.pose import postures
 from kinesic_training.pose.dataset import Sentences
 from kinesic_training.pose.fit import teach_postures
@@ -40,11 +40,16 @@ each_network = pytest.mark.parametrize(
 
 
 @pytest.fixture(scope="module")
-def paired(tmp_path_factory):
-    work, random = tmp_path_factory.mktemp("paired"), np.random.default_rng(0)
+def clips(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("clips"), np.random.default_rng(0)
     for number in range(8):
-        Clip(angles.to_rotations(improvise(random))).save(work / "clips" / f"{number}.bvh")
-    return list(pair(Recipe(pairing={"hours": 0.25}), work / "clips", SAMPLE, work / "corpus"))
+        Clip(angles.to_rotations(improvise(random))).save(folder / f"{number}.bvh")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def paired(clips, tmp_path_factory):
+    return list(pair(Recipe(pairing={"hours": 0.15}), clips, SAMPLE, tmp_path_factory.mktemp("paired") / "corpus"))
 
 
 @pytest.fixture(scope="module")
@@ -85,10 +90,23 @@ def test_it_overfits_a_few_real_sentences(shape, shared_data, tmp_path):
     assert (batch["previous"] - 1 == batch["postures"])[real].float().mean() < 0.8
 
 
+@pytest.fixture(scope="module")
+def remarks(clips):
+    """Paired takes of short remarks between silences, in which only the speech tells when the hands will rise."""
+    pairer, random, takes = Pairer(Recipe(), clips), np.random.default_rng(0), []
+    voice = soxr.resample(*read_audio(SAMPLE / "line.ogg"), SAMPLE_RATE)
+    for _ in range(40):
+        spans = (SAMPLE_RATE * random.uniform([0, 0.5, 2.2], [12, 1, 2.8], (5, 3))).astype(int)
+        samples = np.concatenate([np.pad(voice[at : at + length], (0, pause)) for at, length, pause in spans])
+        prosody = prosody_of(samples, SAMPLE_RATE)
+        takes.append(Take(prosody, [], pairer.motion_for(prosody), samples=samples))
+    return takes
+
+
 @each_network
-def test_it_predicts_held_out_postures_better_from_their_own_speech(shape, paired, tmp_path):
-    learning, unseen = paired[:-12], paired[-12:]
-    network = taught(shape, sentences(tmp_path / "learning", learning), tmp_path, 120)
+def test_it_predicts_held_out_postures_better_from_their_own_speech(shape, remarks, tmp_path):
+    learning, unseen = remarks[:-12], remarks[-12:]
+    network = taught(shape, sentences(tmp_path / "learning", learning), tmp_path, 300)
     own, other = (
         sentences(tmp_path / name, takes) for name, takes in (("own", unseen), ("other", map(rolled, unseen)))
     )

@@ -1,4 +1,4 @@
-"""What the head and trunk do besides following the hands: they sway, and the head marks accents."""
+"""What the head and trunk do besides following the hands: they sway, and the head marks phrases and accents."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,13 @@ from scipy.ndimage import gaussian_filter1d
 
 from kinesic.arrays import Floats
 from kinesic_server import angles
+from kinesic_server.speech.prosody import LOUDNESS, VOICING
 from kinesic_training.accents import find_accents
 from kinesic_training.authoring.posing import trunk_pose
 from kinesic_training.authoring.timeline import smooth_step
 
 _FADE_FRAMES = 30
+_PAUSE_FRAMES = 14
 _NOD_TIMES = np.arange(-9, 20)
 
 
@@ -30,13 +32,25 @@ def sway(idles: Sequence[Floats], frames: int, random: np.random.Generator) -> F
     return trunk
 
 
+def glances(prosody: Floats, random: np.random.Generator) -> Floats:
+    """(frames, 15): the head turns a little aside to begin a phrase, and back to the listener in the pause after it."""
+    trunk = np.zeros((len(prosody), angles.TRUNK_SIZE), np.float32)
+    voiced = np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > 0.12)
+    for phrase in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _PAUSE_FRAMES)) if len(voiced) else ():
+        look, tilt, nod = random.choice([-1, 1], 3) * random.uniform([4, 2, 0], [11, 6, 4])
+        since = np.arange(len(trunk))[:, None] - phrase[[0, -1]]
+        aside, back = smooth_step((since + np.array([6, -5])) / random.uniform([12, 14], [16, 20])).T
+        trunk += (aside - back)[:, None] * trunk_pose(turn=0.2 * look, nod=nod, look=look, tilt=tilt)
+    return trunk
+
+
 def nods(prosody: Floats, nod_deg: float, random: np.random.Generator) -> Floats:
     """(frames, 15): a quick dip into most accents and a slower return, never twice in quite the same direction."""
     trunk = np.zeros((len(prosody), angles.TRUNK_SIZE), np.float32)
     for accent, strength in zip(*find_accents(prosody), strict=True):
         if random.random() < 0.6 + 0.4 * strength:
             size_deg = nod_deg * (0.5 + 0.45 * strength) * random.uniform(0.8, 1.25)
-            look, tilt = size_deg * random.normal(0, 0.4, 2)
+            look, tilt = size_deg * random.normal(0, 0.5, 2)
             dip = trunk_pose(bend=0.15 * size_deg, nod=size_deg, look=look, tilt=tilt)
             curve = smooth_step((_NOD_TIMES + 7) / 10) - smooth_step((_NOD_TIMES - 2) / random.uniform(11, 16))
             inside = (accent + _NOD_TIMES >= 0) & (accent + _NOD_TIMES < len(trunk))

@@ -56,6 +56,7 @@ class Pairer:
         """(frames, 75) poses for (frames, 3) prosody."""
         poses = walk(self.graph, prosody, self._random, self.uses)
         poses[:, angles.TRUNK] += head.sway(self._idles, len(poses), self._random)
+        poses[:, angles.TRUNK] += head.glances(prosody, self._random)
         poses[:, angles.TRUNK] += head.nods(prosody, self._nod_deg, self._random)
         return angles.within_limits(poses)
 

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from kinesic.arrays import Floats, Ints
 from kinesic_server import angles
-from kinesic_server.graphs import STEP_FRAMES, WINDOW_FRAMES
+from kinesic_server.graphs import PATIENCE_STEPS, STEP_FRAMES, WINDOW_FRAMES
 from kinesic_server.speech.prosody import LOUDNESS, VOICING
 from kinesic_training.accents import STROKE_LEAD_FRAMES, find_accents
 from kinesic_training.authoring.posing import REST
@@ -21,11 +21,11 @@ _SHORTEST, _RETRACTION = 8, 28
 """Frames that a movement takes."""
 _EARLIEST = 19
 """Frames before its accent that a preparation may start."""
-_PATIENCE = 8 * STEP_FRAMES
+_PATIENCE = PATIENCE_STEPS * STEP_FRAMES
 _OVERLAP = 0.1
 """The share of a movement that is still to go when the next may start."""
 _FASTEST_M_PER_FRAME = 0.06
-_DRIFT_M_PER_FRAME = 0.007
+_DRIFT_M_PER_FRAME = 0.009
 _JOIN_M = 0.11
 _CHANCE = 0.45
 
@@ -48,8 +48,8 @@ class _Walk:
         # Counted from the nearest way on, so that a pose with no close neighbour is not a dead end.
         entry = (gap_m**2 - 0.8 * gap_m.min() ** 2) / _JOIN_M**2 + self._price(nodes)
         # Sparse accents get larger strokes than a quick run of them, which gets beats.
-        wanted_m = 0.125 + 0.14 * strength + 0.15 * np.clip((centre - self._last_stroke - 12) / 18, 0, 1)
-        ease = 1.05 + 0.5 * (wanted_m - 0.23)
+        wanted_m = 0.14 + 0.135 * strength + 0.26 * np.clip((centre - self._last_stroke - 12) / 18, 0, 1)
+        ease = 1.08 + 0.6 * (wanted_m - 0.23)
         # With no time to spare, as at the start of a line, the hands set off now and are a little late.
         least = np.maximum(_SHORTEST, 1.875 * (graph.farthest_m[nodes] + gap_m / 2) / _FASTEST_M_PER_FRAME)
         alone = np.maximum(np.minimum(ease * graph.duration[nodes].clip(max=15), 2 * room), least)
@@ -65,12 +65,12 @@ class _Walk:
         # A preparation that is as fast as its stroke reads as a stroke of its own, off the beat.
         haste = graph.size_m[nodes] / np.maximum(lift, 1) / (graph.size_m[strokes] / stroke)
         prepared_cost = entry + self._fit(strokes, stroke, wanted_m) + 4 * np.maximum(haste - 0.7, 0)
-        prepared_cost += 0.9 * (1 - graph.emphasis[strokes]) + 0.5 * np.maximum(graph.emphasis[nodes], 0) - 0.3
+        prepared_cost += 0.9 * (1 - graph.emphasis[strokes]) + 0.5 * np.maximum(graph.emphasis[nodes], 0) - 0.9
         prepared_cost[(strokes < 0) | (lift < least)] = np.inf
 
         costs = np.concatenate([alone_cost, prepared_cost]) - _CHANCE * self.random.gumbel(size=2 * len(nodes))
         prepared, best = divmod(int(costs.argmin()), len(nodes))
-        if costs.min() > 1.2 + 9 * (strength - 0.25) + 3 * self.resting:
+        if costs.min() > 2 + 8 * (strength - 0.25) + 3 * self.resting:
             return
         self._last_stroke = centre
         if prepared:
@@ -83,9 +83,9 @@ class _Walk:
         """Let a hold drift, as a held pose does."""
         nodes, gap_m = self.graph.near(self.pose)
         way_m = self.graph.size_m[nodes] + 0.4 * gap_m
-        costs = (gap_m / _JOIN_M) ** 2 + 4 * np.log(way_m / 0.085) ** 2 + (15 / self.graph.duration[nodes]) ** 2
+        costs = (gap_m / _JOIN_M) ** 2 + 4 * np.log(way_m / 0.12) ** 2 + (15 / self.graph.duration[nodes]) ** 2
         best = (costs + self._price(nodes) - _CHANCE * self.random.gumbel(size=len(nodes))).argmin()
-        if costs[best] < 4.5 and way_m[best] < 0.14:
+        if costs[best] < 4.5 and way_m[best] < 0.19:
             duration = np.clip(1.875 * way_m[best] / _DRIFT_M_PER_FRAME, 18, _RETRACTION)
             self._lay(nodes[best], self.free_frame + 0.4 * duration, duration)
             self.free_frame -= 0.6 * duration

@@ -10,10 +10,10 @@ from scipy.signal import lfilter
 
 from kinesic.arrays import Floats
 from kinesic.audio import read_audio
+from kinesic.script import parse_text
 from kinesic.timing import Word
 from kinesic_server.baking.transcripts import read_text, read_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
-from kinesic_server.speech.text import parse_text
 from kinesic_server.speech.word_times import fit_times
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
@@ -44,7 +44,7 @@ def compose(
     """The (n,) samples, their rate and the words of one take, which has at least `length_s` of speech and pauses."""
     # Reading samples at another rate changes tempo and pitch together, and costs nothing.
     rate = int(_RATE * random.choice([0.8, 0.87, 0.93, 1, 1, 1.07, 1.15]))
-    hesitancy, spread_db = random.choice([0, 0.04, 0.12]), random.uniform(0, 5)
+    hesitancy, spread_db = random.choice([0, 0.04, 0.12, 0.2]), random.uniform(0, 6)
     pieces = [np.zeros(int(rate * random.choice([0, 0, 0.1, 1.5]) * random.random()), np.float32)]
     words: list[Word] = []
     while (at := sum(map(len, pieces))) < length_s * rate:
@@ -58,7 +58,7 @@ def compose(
         samples = samples * np.interp(
             np.arange(len(samples)), knots, 10 ** (random.normal(0, spread_db, len(knots)) / 20)
         )
-        gaps = ((random.random(len(spans)) < hesitancy) * random.uniform(0.15, 0.9, len(spans)) * rate).astype(int)
+        gaps = ((random.random(len(spans)) < hesitancy) * random.uniform(0.15, 1.3, len(spans)) * rate).astype(int)
         for piece, gap in zip(np.split(samples, spans[:, 1].astype(int)), [*gaps, 0], strict=True):
             pieces += [piece, np.zeros(gap, np.float32)]
         spans_s = (spans + at + (np.cumsum(gaps) - gaps)[:, None]) / rate

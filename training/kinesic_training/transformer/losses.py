@@ -21,7 +21,7 @@ def choice_losses(model: Model, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     has_text = batch["word_mask"][:, 0] > 0
     vectors = torch.zeros(*batch["word_mask"].shape, WORD_VECTOR_SIZE)
     if has_text.any():
-        vectors[has_text] = model.encoder(batch["word_features"][has_text], batch["word_mask"][has_text])
+        vectors[has_text] = model.encoder(batch["word_features"][has_text], batch["word_mask"][has_text]).float()
     near = vectors[torch.arange(len(vectors))[:, None, None], batch["near_words"]]
     words = torch.cat([near * batch["word_times"][..., -1:], batch["word_times"]], dim=-1)
     # When it runs, the network reads its own goals, which are never quite the corpus's.

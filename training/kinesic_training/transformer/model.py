@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from kinesic_server import angles, graphs
+from kinesic_server.graphs import PATIENCE_STEPS
 from kinesic_server.speech.prosody import LOUDNESS, VOICING
 from kinesic_training.movements import ARMS
 from kinesic_training.recipe import Shape
@@ -18,10 +19,13 @@ from kinesic_training.transformer.mover import PLAN_FRAMES, Mover
 from kinesic_training.transformer.network import SCALE, Decoder, Encoder, GoalHead
 from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_WAIT
 
-PATIENCE_STEPS = 8
-"""How long the hands wait in silence, with no speech in sight, before they go back to rest."""
 _HUSH = 2.0
-"""How much less likely, in logits, a movement is to start with no speech in sight."""
+"""How much less likely, in logits, a movement is to start in a pause."""
+_IMPATIENCE_STEPS = 4
+_ECHO_STEPS = 3
+"""With no look-ahead, a word's stroke may start this long after it."""
+_SAG, _SAG_PACE = 0.06, 6
+"""The share of the way back to the middle of gesture space that a held arm sets out on at each step, and how fast."""
 _FASTEST_M_PER_FRAME = 0.07
 _BODY = (angles.TRUNK_SIZE, angles.ARM_SIZE, angles.ARM_SIZE, 2 * angles.ARM_SIZE, 2, 1)
 """The `body` state: the goals of the trunk, the left and the right arm; the earlier arms; the clocks; patience left."""
@@ -96,11 +100,13 @@ class Model(nn.Module):
         speaking = (speech[:, :, LOUDNESS] * speech[:, :, VOICING] + speech[:, :, graphs.IN_WORD] > 0.12).float()
         patience = torch.maximum(patience - 1, PATIENCE_STEPS * speaking[:, : graphs.STEP_FRAMES].amax(1, keepdim=True))
         in_sight = speaking.amax(1, keepdim=True)
-        wanted = (patience + in_sight > 0).float()
-        free = [wanted * (1 - arm) for arm in parked]
+        # Either arm may give up a little sooner, so that they do not always come down as one.
+        waits = (patience + _IMPATIENCE_STEPS * (in_sight - draw) > 0 for draw in draws[3:])
+        free = [wait.float() * (1 - arm) for wait, arm in zip(waits, parked, strict=True)]
 
         logits = decoder.arm_event(context)
-        hush = (1 - in_sight) * self.steering[graphs.RATE] * _HUSH
+        pausing = (1 - in_sight) * (patience < PATIENCE_STEPS - _ECHO_STEPS).float()
+        hush = pausing * self.steering[graphs.RATE] * _HUSH
         event = _sample(logits * (1 + decisive) + steer @ self.steering - hush, draws[0])
         pace, moves_left, moves_right = nn.functional.embedding(event, self.arm_events).chunk(3, dim=1)
         context = context + decoder.tell_arm_event(event)
@@ -114,10 +120,14 @@ class Model(nn.Module):
         new_trunk = _choose(decoder.trunk, context, trunk, (trunk_pace > 0).float()[:, None], draws[4], None)
 
         arms, new_arms = body[:, ARMS], torch.cat([new_left, new_right], dim=1)
-        change = new_arms - arms
-        pace = self._allowed_pace(pace, change, torch.cat(free, dim=1))
+        pace = self._allowed_pace(pace, new_arms - arms, torch.cat(free, dim=1))
+        # Nobody holds a pose quite still. This is no movement to the network, so it leaves the clocks alone.
+        holding = ((pace[:, None] == 0) & (clocks[:, 1:] <= 0)).float()
+        new_arms = new_arms + holding * self._sag(new_arms)
         trunk_frames, trunk_plan = self.trunk_mover.step(new_trunk, new_trunk - trunk, trunk_pace, trunk_plan)
-        arm_frames, arm_plan = self.arm_mover.step(new_arms, change, pace, arm_plan)
+        arm_frames, arm_plan = self.arm_mover.step(
+            new_arms, new_arms - arms, torch.where(pace > 0, pace, _SAG_PACE), arm_plan
+        )
         poses = torch.cat([trunk_frames, arm_frames], dim=2) / SCALE + self.rest
 
         started = self.durations[torch.stack([trunk_pace, pace], dim=1)]
@@ -125,6 +135,13 @@ class Model(nn.Module):
         earlier_arms = torch.where(pace[:, None] > 0, arms, earlier_arms)
         body = torch.cat([new_trunk, new_arms, earlier_arms, clocks, patience], dim=1)
         return poses, logits, body, trunk_plan, arm_plan, *caches
+
+    def _sag(self, arms: Tensor) -> Tensor:
+        """(batch, 60): a step of raised arms toward the middle of gesture space. Hanging arms stay."""
+        ready = (self.ready - self.rest[angles.LEFT]) * SCALE[angles.LEFT]
+        each = arms.reshape(-1, 2, angles.ARM_SIZE)
+        raised = (each[..., angles.ELBOW, None] * (2 / ready[angles.ELBOW]) - 1).clamp(0, 1)
+        return (_SAG * raised * (ready - each)).flatten(1)
 
     def _allowed_pace(self, pace: Tensor, change: Tensor, free: Tensor) -> Tensor:
         """The chosen pace, slowed so that no wrist flies and so that an arm sent to rest sinks there."""

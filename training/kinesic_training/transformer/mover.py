@@ -58,5 +58,5 @@ class Mover(nn.Module):
         paths = self.path(goals[row, step + 1], goals[row, step + 1] - goals[row, step], paces[row, step])
         length = steps * STEP_FRAMES + PLAN_FRAMES
         at = (row * length + step * STEP_FRAMES)[:, None] + torch.arange(PLAN_FRAMES)
-        away = goals.new_zeros(batch * length, self.size).index_add(0, at.flatten(), paths.flatten(0, 1))
+        away = goals.new_zeros(batch * length, self.size).index_add(0, at.flatten(), paths.flatten(0, 1).float())
         return goals[:, 1:].repeat_interleave(STEP_FRAMES, dim=1) + away.view(batch, length, -1)[:, :-PLAN_FRAMES]
