@@ -1,12 +1,15 @@
 """The part of Kinesic that runs the model: the engine, the daemon and the command line."""
 
-from os import PathLike
+from os import PathLike, environ
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 if TYPE_CHECKING:
     import kinesic
     import kinesic.aio
     from kinesic.client.link import Link
+
+# ONNX Runtime reads this as it loads. Without it, it reports to Microsoft from every player's machine.
+environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class EngineOptions(TypedDict, total=False):
