@@ -183,13 +183,15 @@ static void LiveLines()
 		int32 LipSyncSamples = 0;
 		Guard.OnAudio.MockBind([&](auto&, const TArray<uint8>& Pcm16, int32 SampleRate, float StartS, float DelayS)
 		{
-			EXPECT(SampleRate == 24000 && std::lround(StartS * 24000) == LipSyncSamples && DelayS > -0.05f && DelayS < 0.7f);
+			EXPECT(SampleRate == 24000 && std::lround(StartS * 24000) == LipSyncSamples);
+			EXPECT(DelayS > 0 && DelayS < StartS + 0.4f);
 			LipSyncSamples += Pcm16.Num() / 2;
 		});
 		Guard.Say(TEXT("[wave] Grüß dich"), Wave);
 		EXPECT(Level.Fires("started Grüß dich finished") && Level.Gestures == std::vector<std::string>{"wave"});
-		EXPECT(LipSyncSamples == 24000 && Level.Heard.size() == 48000 && std::abs(Level.Heard[999] - 8192) <= 1);
-		EXPECT(Level.Direction("upperarm_l", "lowerarm_l").Y != 0);
+		// All but the resampler's edges, of which a stall would make more.
+		EXPECT(LipSyncSamples == 24000 && std::count(Level.Heard.begin(), Level.Heard.end(), 8192) > 47800);
+		EXPECT(std::fabs(Level.Direction("upperarm_l", "lowerarm_l").X - 18 / std::hypot(18, 21)) > 1e-3);
 		Guard.OnAudio.RemoveAll(nullptr);
 
 		// A clip takes over from the voice without waiting for its clock, and a line waits for the clip.
