@@ -121,7 +121,14 @@ def test_the_component_poses_a_seated_rig_as_the_core_does(play, project, core, 
     assert found["allocated"] == 0
 
 
-@pytest.mark.parametrize("scene", ["ARecordingIsHeardWholeThroughAPauseAndAHitch", "PlayAndStopOverAndOver"])
+@pytest.mark.parametrize(
+    "scene",
+    [
+        "ARecordingIsHeardWholeThroughAPauseAndAHitch",
+        "PlayAndStopOverAndOver",
+        "TheScenesConnectionReplacesTheAutomaticOne",
+    ],
+)
 def test_with_the_daemon(play, daemon, scene):
     play(scene, f"{daemon.url}/{scene}")
 

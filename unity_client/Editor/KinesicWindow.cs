@@ -23,13 +23,15 @@ namespace Kinesic.Editor
         string shownStatus;
 
         static KinesicCharacter Selected =>
-            Selection.activeGameObject != null ? Selection.activeGameObject.GetComponentInParent<KinesicCharacter>() : null;
+            Selection.activeGameObject != null
+                ? Selection.activeGameObject.GetComponentInParent<KinesicCharacter>() : null;
 
         bool IsStarting => daemon is { Url: null, Failure: null };
 
         string Status => connection.Session switch
         {
-            { IsConnected: true } session => $"Kinesic {session.DaemonVersion} is running at {connection.Address}, on {session.Backend}.",
+            { IsConnected: true } session =>
+                $"Kinesic {session.DaemonVersion} is running at {connection.Address}, on {session.Backend}.",
             { IsRefused: true } session => session.Problem,
             _ => IsStarting ? "Starting..." : daemon?.Failure ?? "No daemon is running.",
         };
@@ -50,7 +52,8 @@ namespace Kinesic.Editor
         void Update()
         {
             connection.Address = Connection.ParseAddress($"127.0.0.1:{port}");
-            if (daemon?.Url != null && !connection.Session.IsConnected && daemon.Failure == null) connection.Session.Retry();
+            if (daemon?.Url != null && !connection.Session.IsConnected && daemon.Failure == null)
+                connection.Session.Retry();
             double nowS = EditorApplication.timeSinceStartup;
             connection.Advance(nowS - updatedAtS);
             updatedAtS = nowS;
@@ -68,10 +71,12 @@ namespace Kinesic.Editor
         void OnGUI()
         {
             Session session = connection.Session;
-            string saved = EditorPrefs.GetString(ExecutableKey, "kinesic"), executable = EditorGUILayout.TextField("Executable", saved);
+            string saved = EditorPrefs.GetString(ExecutableKey, "kinesic");
+            string executable = EditorGUILayout.TextField("Executable", saved);
             if (executable != saved) EditorPrefs.SetString(ExecutableKey, executable);
             port = Math.Clamp(EditorGUILayout.DelayedIntField("Port", port), 1, 65535);
-            EditorGUILayout.HelpBox(Status, daemon?.Failure != null && !session.IsConnected ? MessageType.Error : MessageType.Info);
+            bool hasFailed = daemon?.Failure != null && !session.IsConnected;
+            EditorGUILayout.HelpBox(Status, hasFailed ? MessageType.Error : MessageType.Info);
             if (Button("Start daemon", !session.IsConnected && !IsStarting))
             {
                 StopDaemon();
@@ -85,8 +90,10 @@ namespace Kinesic.Editor
             recording = (AudioClip)EditorGUILayout.ObjectField("Recording", recording, typeof(AudioClip), false);
             string label = Selected != null ? $"Preview on {Selected.name}" : "Select a Kinesic Character to preview";
             // In Play mode, so that no pose can be saved into the scene.
-            if (Button(label, session.IsConnected && Selected != null)) isPreviewDue = EditorApplication.isPlaying = true;
-            EditorGUILayout.HelpBox($"Tags: {string.Join(", ", session.Gestures)}\nStyles: {string.Join(", ", session.Styles)}", MessageType.None);
+            if (Button(label, session.IsConnected && Selected != null))
+                isPreviewDue = EditorApplication.isPlaying = true;
+            string tags = string.Join(", ", session.Gestures), styles = string.Join(", ", session.Styles);
+            EditorGUILayout.HelpBox($"Tags: {tags}\nStyles: {styles}", MessageType.None);
         }
 
         static bool Button(string label, bool isEnabled)

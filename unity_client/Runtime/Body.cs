@@ -24,7 +24,9 @@ namespace Kinesic
         bool hasTried, isPosed;
         float look;
 
-        /// <summary>Binds when first needed, and again when the avatar changes. Returns a new problem, or null.</summary>
+        /// <summary>
+        /// Binds when first needed, and again when the avatar changes. Returns a new problem, or null.
+        /// </summary>
         public string Bind(Component owner, Animator chosen, bool isNeeded)
         {
             bool isCurrent = animator != null && animator.avatar == avatar && (chosen == null || chosen == animator);
@@ -32,12 +34,14 @@ namespace Kinesic
             Restore();
             (retargeter, animator) = (null, null);
             if (!isNeeded) return null;
-            animator = chosen != null ? chosen : owner.GetComponentsInChildren<Animator>().FirstOrDefault(each => each.isHuman);
+            animator = chosen != null
+                ? chosen : owner.GetComponentsInChildren<Animator>().FirstOrDefault(each => each.isHuman);
             avatar = animator != null ? animator.avatar : null;
             try
             {
                 if (animator == null || !animator.isHuman)
-                    throw new ArgumentException("it has no Animator with a Humanoid avatar. Set the model's Rig > Animation Type to Humanoid");
+                    throw new ArgumentException(
+                        "it has no Animator with a Humanoid avatar. Set the model's Rig > Animation Type to Humanoid");
                 Calibrate();
                 hasTried = false;
                 return null;
@@ -78,7 +82,9 @@ namespace Kinesic
             isPosed = true;
         }
 
-        /// <summary>Gives back the game's pose, which a culled Animator, or one with no controller, would not.</summary>
+        /// <summary>
+        /// Gives back the game's pose, which a culled Animator, or one with no controller, would not.
+        /// </summary>
         public void Restore()
         {
             if (isPosed && Array.TrueForAll(retargeter.Read, node => nodes[node] != null))
@@ -94,7 +100,8 @@ namespace Kinesic
 
         /// <summary>Unity calls the thumb's three bones what it calls a finger's.</summary>
         static HumanBodyBones UnityBone(string bone) => (HumanBodyBones)Enum.Parse(
-            typeof(HumanBodyBones), bone.Replace("ThumbProximal", "ThumbIntermediate").Replace("Metacarpal", "Proximal"), true);
+            typeof(HumanBodyBones),
+                bone.Replace("ThumbProximal", "ThumbIntermediate").Replace("Metacarpal", "Proximal"), true);
 
         void Calibrate()
         {
@@ -111,32 +118,40 @@ namespace Kinesic
             int[] parents = Array.ConvertAll(nodes, node => found.IndexOf(node.parent));
 
             // The avatar remembers its T-pose, whatever the character is doing now. Its first entry is the root.
-            ILookup<string, SkeletonBone> tPose = (avatar.humanDescription.skeleton ?? Array.Empty<SkeletonBone>()).Skip(1).ToLookup(bone => bone.name);
-            (game, written, parentScales) = (new Placement[nodes.Length], new Placement[nodes.Length], new Vector3[nodes.Length]);
+            ILookup<string, SkeletonBone> tPose =
+                (avatar.humanDescription.skeleton ?? Array.Empty<SkeletonBone>()).Skip(1).ToLookup(bone => bone.name);
+            (game, written, parentScales) =
+                (new Placement[nodes.Length], new Placement[nodes.Length], new Vector3[nodes.Length]);
             for (int node = 0; node < nodes.Length; node++)
             {
                 int parent = parents[node];
-                parentScales[node] = parent < 0 ? Vector3.one : Vector3.Scale(parentScales[parent], nodes[parent].localScale);
+                parentScales[node] = parent < 0
+                    ? Vector3.one : Vector3.Scale(parentScales[parent], nodes[parent].localScale);
                 SkeletonBone[] named = tPose[nodes[node].name].ToArray();
                 Vector3 position = named.Length == 1 ? named[0].position : nodes[node].localPosition;
                 Quaternion rotation = named.Length == 1 ? named[0].rotation : nodes[node].localRotation;
                 game[node] = new Placement(ToCore(Vector3.Scale(parentScales[node], position)), ToCore(rotation));
             }
-            retargeter = new Retargeter(new Rig(parents, Array.ConvertAll(nodes, node => Array.IndexOf(bones, node)), game));
+            retargeter = new Retargeter(
+                new Rig(parents, Array.ConvertAll(nodes, node => Array.IndexOf(bones, node)), game));
             head = bones[Humanoid.Head];
         }
 
-        /// <summary>A value that is still the one written last frame has not been animated since, and must not pile up.</summary>
+        /// <summary>
+        /// A value that is still the one written last frame has not been animated since, and must not pile up.
+        /// </summary>
         void ReadGame()
         {
             bool needsPositions = retargeter.Moved.Length > 0;
             foreach (int node in retargeter.Read)
             {
                 Quat rotation = ToCore(nodes[node].localRotation), change = rotation.Inverse * written[node].Rotation;
-                if (!isPosed || Math.Abs(change.X) + Math.Abs(change.Y) + Math.Abs(change.Z) > 1e-5f) game[node].Rotation = rotation;
+                if (!isPosed || Math.Abs(change.X) + Math.Abs(change.Y) + Math.Abs(change.Z) > 1e-5f)
+                    game[node].Rotation = rotation;
                 if (!needsPositions) continue;
                 Vec3 position = ToCore(Vector3.Scale(parentScales[node], nodes[node].localPosition));
-                if (!isPosed || (position - written[node].Position).Length > 1e-5f * position.Length) game[node].Position = position;
+                if (!isPosed || (position - written[node].Position).Length > 1e-5f * position.Length)
+                    game[node].Position = position;
             }
         }
 

@@ -5,7 +5,9 @@ using UnityEngine.Events;
 
 namespace Kinesic
 {
-    /// <summary>Makes a Humanoid gesture as it speaks, over whatever its Animator is playing. Use it from the main thread.</summary>
+    /// <summary>
+    /// Makes a Humanoid gesture as it speaks, over whatever its Animator is playing. Use it from the main thread.
+    /// </summary>
     // After most scripts, and before UniVRM's constraints and spring bones.
     [AddComponentMenu("Kinesic/Kinesic Character"), DefaultExecutionOrder(9000), DisallowMultipleComponent]
     public sealed class KinesicCharacter : MonoBehaviour
@@ -59,7 +61,8 @@ namespace Kinesic
 
         [Header("Events")] public UnityEvent<Line> onLineStarted = new UnityEvent<Line>();
         public UnityEvent<Line> onLineEnded = new UnityEvent<Line>();
-        public UnityEvent<string> onWord = new UnityEvent<string>(), onGesture = new UnityEvent<string>(), onError = new UnityEvent<string>();
+        public UnityEvent<string> onWord = new UnityEvent<string>(), onGesture = new UnityEvent<string>();
+        public UnityEvent<string> onError = new UnityEvent<string>();
 
         readonly Blend blend = new Blend();
         readonly Body body = new Body();
@@ -82,16 +85,21 @@ namespace Kinesic
         public Line Say(string text) => Live().Say(text);
 
         /// <summary>Plays a recording and gestures to it. Its Load Type must be Decompress On Load.</summary>
-        public Line Say(AudioClip audio, string text = null) => Live().Say(Speaker.SamplesOf(audio), audio.frequency, audio.channels, text);
+        public Line Say(AudioClip audio, string text = null) =>
+            Live().Say(Speaker.SamplesOf(audio), audio.frequency, audio.channels, text);
 
         /// <summary>The same for the bytes of a WAV, FLAC, MP3 or Ogg file.</summary>
         public Line SayFile(byte[] file, string text = null) => Live().SayFile(file, text);
 
-        /// <summary>A live line: push PCM to it, then close it. With <c>listening</c>, the voice is someone else's.</summary>
+        /// <summary>
+        /// A live line: push PCM to it, then close it. With <c>listening</c>, the voice is someone else's.
+        /// </summary>
         public Line Speak(int sampleRate, int channels = 1, string text = null, bool listening = false) =>
             Live().Speak(sampleRate, channels, text, listening);
 
-        /// <summary>Plays a baked line from the clip folder now, with the recording of the same name if there is one.</summary>
+        /// <summary>
+        /// Plays a baked line from the clip folder now, with the recording of the same name if there is one.
+        /// </summary>
         public Line Play(string lineId)
         {
             string path = $"{clipFolder.Trim().Trim('/', '\\')}/{lineId}".Replace('\\', '/').TrimStart('/');
@@ -161,7 +169,8 @@ namespace Kinesic
             if (session != null && KinesicConnection.Active != null) KinesicConnection.Active.Flush();
 
             (blend.Weight, blend.Spine, blend.Head, blend.ArmSpacingDeg) = (weight, spine, head, armSpacingDeg);
-            (blend.LeftArm, blend.RightArm, blend.LeftFingers, blend.RightFingers) = (leftArm, rightArm, leftFingers, rightFingers);
+            (blend.LeftArm, blend.RightArm, blend.LeftFingers, blend.RightFingers) =
+                (leftArm, rightArm, leftFingers, rightFingers);
             if (body.Bind(this, animator, player.Weight > 0 || lookAt != null) is string problem) Complain(problem);
             body.Look(lookAt, lookAtWeight, blend, player.Paused ? 0 : Time.unscaledDeltaTime);
             body.Pose(player.Pose, blend, player.Weight);
@@ -183,7 +192,9 @@ namespace Kinesic
             return Core;
         }
 
-        /// <summary>Follows the active connection, which a scene change may replace, and the Inspector's direction.</summary>
+        /// <summary>
+        /// Follows the active connection, which a scene change may replace, and the Inspector's direction.
+        /// </summary>
         void Join()
         {
             Session active = KinesicConnection.Active != null ? KinesicConnection.Active.Session : null;
@@ -193,12 +204,15 @@ namespace Kinesic
                 session = active;
                 if (active != null)
                 {
-                    (Core.Name, Core.Seed, Core.Idle, Core.Audio) = (FreeName(), seed < 0 ? (uint?)null : (uint)seed, idle, playAudio);
+                    (Core.Name, Core.Seed, Core.Idle, Core.Audio) =
+                        (FreeName(), seed < 0 ? (uint?)null : (uint)seed, idle, playAudio);
                     active.Add(Core);
                 }
             }
-            if (style != directedStyle) Direct("style", string.IsNullOrWhiteSpace(directedStyle = style) ? "neutral" : style.Trim().ToLowerInvariant());
-            if (!intensity.Equals(directedIntensity)) Direct("intensity", directedIntensity = intensity);
+            if (style != directedStyle)
+                Direct("style", string.IsNullOrWhiteSpace(style) ? "neutral" : style.Trim().ToLowerInvariant());
+            if (!intensity.Equals(directedIntensity)) Direct("intensity", intensity);
+            (directedStyle, directedIntensity) = (style, intensity);
         }
 
         /// <summary>Copies of a prefab have one name, and must not all speak at once.</summary>
@@ -210,7 +224,8 @@ namespace Kinesic
                 string suffix = number > 1 || wanted == "" ? $" {number}" : "";
                 string free = wanted.Substring(0, Math.Min(wanted.Length, LongestName - suffix.Length)) + suffix;
                 if (session.Find(free) != null) continue;
-                if (given != "" && free != given) Debug.LogWarning($"Kinesic: the name \"{given}\" is taken or too long, so this is \"{free}\".", this);
+                if (given != "" && free != given) Debug.LogWarning(
+                    $"Kinesic: the name \"{given}\" is taken or too long, so this is \"{free}\".", this);
                 return free;
             }
         }
@@ -219,7 +234,8 @@ namespace Kinesic
         {
             if (audioSource != null || TryGetComponent(out audioSource)) return audioSource;
             audioSource = gameObject.AddComponent<AudioSource>();
-            (audioSource.playOnAwake, audioSource.spatialBlend, audioSource.minDistance, audioSource.dopplerLevel) = (false, 1, 3, 0);
+            (audioSource.playOnAwake, audioSource.spatialBlend, audioSource.minDistance, audioSource.dopplerLevel) =
+                (false, 1, 3, 0);
             return audioSource;
         }
 

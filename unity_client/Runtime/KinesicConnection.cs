@@ -24,7 +24,7 @@ namespace Kinesic
         [Tooltip("The daemon's --token. Whatever is typed here ships in the build.")]
         public string token = "";
 
-        [Tooltip("A kinesic executable to start and use instead of the address: relative to StreamingAssets, or a full path.")]
+        [Tooltip("A daemon to start and use instead of the address: under StreamingAssets, or a full path.")]
         public string daemonExecutable = "";
 
         [Tooltip("More of its command line, such as --backend cpu.")]
@@ -42,7 +42,9 @@ namespace Kinesic
 
         public bool IsConnected => connection != null && connection.Session.IsConnected;
 
-        /// <summary>The daemon's gestures and styles, and any problem with reaching it. Null unless this is the active one.</summary>
+        /// <summary>
+        /// The daemon's gestures and styles, and any problem with reaching it. Null unless this is the active one.
+        /// </summary>
         public Session Session => connection?.Session ?? (Active == this ? Open() : null);
 
         /// <summary>Starts afresh, after a change to the fields above.</summary>
@@ -86,11 +88,14 @@ namespace Kinesic
                 if (hadRun) StartDaemon();
                 Complain(failure);
             }
-            else if (daemon?.Url != null && connection.Address == null) connection.Address = Connection.ParseAddress(daemon.Url, scene);
+            else if (daemon?.Url != null && connection.Address == null)
+                connection.Address = Connection.ParseAddress(daemon.Url, scene);
             connection?.Advance(Time.unscaledDeltaTime);
-            if (hasComplained || daemon != null || !(connection?.Session is { IsRefused: false, Problem: string problem })) return;
+            if (hasComplained || daemon != null
+                || !(connection?.Session is { IsRefused: false, Problem: string problem })) return;
             hasComplained = true;
-            Debug.LogWarning($"Kinesic cannot reach the daemon, and will keep trying. Window > Kinesic starts one. {problem}", this);
+            Debug.LogWarning(
+                $"Kinesic cannot reach the daemon, and will keep trying. Window > Kinesic starts one. {problem}", this);
         }
 
         Session Open()

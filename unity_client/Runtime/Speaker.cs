@@ -5,8 +5,9 @@ using UnityEngine;
 namespace Kinesic
 {
     /// <summary>
-    /// Plays a character's voice through an AudioSource, and reads its clock. The daemon's audio goes into a looping clip,
-    /// just ahead of the playhead: a streaming clip adds delay, and a filter's output escapes some lip-sync tools.
+    /// Plays a character's voice through an AudioSource, and reads its clock. The daemon's audio goes into a looping
+    /// clip, just ahead of the playhead: a streaming clip adds delay, and a filter's output escapes some lip-sync
+    /// tools.
     /// </summary>
     internal sealed class Speaker
     {
@@ -16,6 +17,7 @@ namespace Kinesic
         AudioSource source;
         AudioClip ring, playing;
         Line baked;
+        Func<double?> bakedClock;
         double originS, latencyS;
         long played, writtenBlocks;
         bool isPaused, isUnheard;
@@ -23,11 +25,13 @@ namespace Kinesic
         public static float[] SamplesOf(AudioClip audio)
         {
             if (audio.loadType != AudioClipLoadType.DecompressOnLoad)
-                throw new ArgumentException($"Set the Load Type of {audio.name} to Decompress On Load, so that its samples can be read.");
+                throw new ArgumentException(
+                    $"Set the Load Type of {audio.name} to Decompress On Load, so that its samples can be read.");
             audio.LoadAudioData();
             var samples = new float[audio.samples * audio.channels];
             if (audio.loadState != AudioDataLoadState.Loaded || !audio.GetData(samples, 0))
-                throw new ArgumentException($"The samples of {audio.name} are not loaded. Turn off its Load In Background.");
+                throw new ArgumentException(
+                    $"The samples of {audio.name} are not loaded. Turn off its Load In Background.");
             return samples;
         }
 
@@ -55,7 +59,7 @@ namespace Kinesic
             (source.clip, source.loop) = (audio, false);
             source.PlayDelayed(leadInS);
             bool hasBegun = false;
-            line.Clock = () =>
+            line.Clock = bakedClock = () =>
             {
                 if (baked != line || !IsSounding) return null;
                 int samples = source.timeSamples;
@@ -71,6 +75,8 @@ namespace Kinesic
         /// <param name="wanted">Null if the player has nothing to be heard.</param>
         public void Serve(Player player, AudioSource wanted)
         {
+            // A host that brings its own clock also plays the voice.
+            if (baked != null && baked.Clock != bakedClock) Stop();
             if (baked is { HasEnded: true })
             {
                 // A finished line's recording may have a few samples to go.
@@ -89,7 +95,8 @@ namespace Kinesic
                 else
                 {
                     long first = played / Block;
-                    if (hasChanged) Write(player, Math.Max(BlockAt(fromS), first), Math.Min(BlockAt(toS) + 1, writtenBlocks));
+                    if (hasChanged)
+                        Write(player, Math.Max(BlockAt(fromS), first), Math.Min(BlockAt(toS) + 1, writtenBlocks));
                     // What has been played is overwritten, so that it never comes round again.
                     Write(player, Math.Max(writtenBlocks, first), first + Blocks - 1);
                     writtenBlocks = first + Blocks - 1;

@@ -7,7 +7,9 @@ using UnityEngine;
 
 namespace Kinesic.Tests
 {
-    /// <summary>Checks what only the engine can show: its Humanoid, its audio clock and its sockets. run.py builds it.</summary>
+    /// <summary>
+    /// Checks what only the engine can show: its Humanoid, its audio clock and its sockets. run.py builds it.
+    /// </summary>
     public sealed class SelfTest : MonoBehaviour
     {
         const int Rate = 22050;
@@ -46,18 +48,24 @@ namespace Kinesic.Tests
 
             Line line = character.Play("known");
             while (line.PositionS < 0.5 && !line.HasEnded) yield return null;
-            Check(Vector3.Angle(Reach(HumanBodyBones.LeftUpperArm, HumanBodyBones.LeftLowerArm), new Vector3(0, 0, 1)) < 2, "the left arm points forward");
-            Check(Vector3.Angle(Reach(HumanBodyBones.RightUpperArm, HumanBodyBones.RightLowerArm), new Vector3(0, -1, 0)) < 2, "the right arm hangs");
-            for (float afterS = 0; afterS < 0.7f; afterS += line.HasEnded ? Time.unscaledDeltaTime : 0) yield return null;
-            Check(Vector3.Angle(Reach(HumanBodyBones.LeftUpperArm, HumanBodyBones.LeftLowerArm), resting) < 0.1f, "the pose fades back");
+            Check(Vector3.Angle(Reach(HumanBodyBones.LeftUpperArm, HumanBodyBones.LeftLowerArm),
+                new Vector3(0, 0, 1)) < 2, "the left arm points forward");
+            Check(Vector3.Angle(Reach(HumanBodyBones.RightUpperArm, HumanBodyBones.RightLowerArm),
+                new Vector3(0, -1, 0)) < 2, "the right arm hangs");
+            for (float afterS = 0; afterS < 0.7f; afterS += line.HasEnded ? Time.unscaledDeltaTime : 0)
+                yield return null;
+            Check(Vector3.Angle(Reach(HumanBodyBones.LeftUpperArm, HumanBodyBones.LeftLowerArm), resting) < 0.1f,
+                "the pose fades back");
 
             var holder = new GameObject("Connection");
             holder.SetActive(false);
             var connection = holder.AddComponent<KinesicConnection>();
-            (connection.daemonExecutable, connection.daemonOptions) = (Environment.GetEnvironmentVariable("KINESIC_EXECUTABLE"), "--backend cpu");
+            (connection.daemonExecutable, connection.daemonOptions) =
+                (Environment.GetEnvironmentVariable("KINESIC_EXECUTABLE"), "--backend cpu");
             holder.SetActive(true);
             line = character.Speak(Rate, text: "Testing, one two.");
-            line.Push(Enumerable.Range(0, 2 * Rate).Select(n => 0.2f * MathF.Sin(n * 2 * MathF.PI * 220 / Rate)).ToArray());
+            line.Push(Enumerable.Range(0, 2 * Rate).Select(n => 0.2f * MathF.Sin(n * 2 * MathF.PI * 220 / Rate))
+                .ToArray());
             line.Close();
             var heard = new float[256];
             float loudest = 0;
@@ -77,7 +85,8 @@ namespace Kinesic.Tests
             Check(line.HasEnded && line.Reason == EndReason.Interrupted, "a line is interrupted");
         }
 
-        Vector3 Reach(HumanBodyBones from, HumanBodyBones to) => animator.GetBoneTransform(to).position - animator.GetBoneTransform(from).position;
+        Vector3 Reach(HumanBodyBones from, HumanBodyBones to) =>
+            animator.GetBoneTransform(to).position - animator.GetBoneTransform(from).position;
 
         static void Check(bool holds, string claim)
         {

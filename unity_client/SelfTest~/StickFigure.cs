@@ -25,8 +25,10 @@ namespace Kinesic.Tests
             Add("Head", spine, 0, 0.5f);
             foreach (var (side, x) in new[] { ("Left", -1), ("Right", 1) })
             {
-                Add(side + "Foot", Add(side + "LowerLeg", Add(side + "UpperLeg", hips, 0.1f * x, -0.05f), 0, -0.45f), 0, -0.45f);
-                Add(side + "Hand", Add(side + "LowerArm", Add(side + "UpperArm", spine, 0.18f * x, 0.35f), 0.2f * x, -0.2f), 0.18f * x, -0.18f);
+                Transform thigh = Add(side + "UpperLeg", hips, 0.1f * x, -0.05f);
+                Add(side + "Foot", Add(side + "LowerLeg", thigh, 0, -0.45f), 0, -0.45f);
+                Transform arm = Add(side + "UpperArm", spine, 0.18f * x, 0.35f);
+                Add(side + "Hand", Add(side + "LowerArm", arm, 0.2f * x, -0.2f), 0.18f * x, -0.18f);
             }
             var description = new HumanDescription
             {

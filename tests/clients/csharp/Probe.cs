@@ -70,7 +70,8 @@ sealed class Probe
         {
             switch (command)
             {
-                case "recode": Answer("message", Hex(MessageWriter.Join(new(MessageReader.Read(Bytes()).Select(MessageWriter.Pack))))); break;
+                case "recode": Answer("message",
+                    Hex(MessageWriter.Join(new(MessageReader.Read(Bytes()).Select(MessageWriter.Pack))))); break;
                 case "convert": Answer("quat", Show(Axes.Mirror(Rotation()))); break;
                 case "address": Answer("address", Connection.ParseAddress(Text(), Text()).AbsoluteUri); break;
                 case "session": Begin(new Session()); break;
@@ -106,19 +107,23 @@ sealed class Probe
                 case "peek": Peek(Word(), Number()); break;
                 case "rig": ReadRig(); break;
                 case "set":
-                    typeof(Blend).GetField(Word(), BindingFlags.IgnoreCase | BindingFlags.Public | BindingFlags.Instance).SetValue(blend, (float)Number());
+                    typeof(Blend)
+                        .GetField(Word(), BindingFlags.IgnoreCase | BindingFlags.Public | BindingFlags.Instance)
+                            .SetValue(blend, (float)Number());
                     break;
                 case "look": blend.LookAt = Axes.Mirror(Vector()); break;
                 case "base": basePose = basePose.Select(_ => Transform()).ToArray(); break;
                 case "retarget":
                     Retarget(Humanoid.Names.Select(_ => Rotation()).ToArray(), 1);
-                    Answer("locals", string.Join(' ', locals.Select(p => $"{Show(Axes.Mirror(p.Position))} {Show(Axes.Mirror(p.Rotation))}")));
+                    Answer("locals", string.Join(
+                        ' ', locals.Select(p => $"{Show(Axes.Mirror(p.Position))} {Show(Axes.Mirror(p.Rotation))}")));
                     break;
                 case "bench": Bench(Integer()); break;
                 default: throw new InvalidOperationException($"unknown command {command}");
             }
         }
-        catch (Exception error) when ((command, error) is ("recode" or "play", InvalidDataException) or ("rig", ArgumentException) or ("address", FormatException))
+        catch (Exception error) when ((command, error) is ("recode" or "play", InvalidDataException) or (
+            "rig", ArgumentException) or ("address", FormatException))
         {
             Answer("refused");
         }
@@ -135,7 +140,8 @@ sealed class Probe
 
     void Subscribe()
     {
-        character = new Character(Word()) { Seed = Word() is string seed ? uint.Parse(seed) : null, Idle = Integer() == 1 };
+        character = new Character(Word()) { Seed = Word() is string seed
+            ? uint.Parse(seed) : null, Idle = Integer() == 1 };
         if (words.Count > 0) character.Audio = Integer() == 1;
         Player player = character.Player;
         player.LineStarted += line => Answer("started", line.Name);
@@ -173,7 +179,8 @@ sealed class Probe
         IReadOnlyList<Line> lines = character.Player.Lines;
         Line FollowerOf(Line line) => lines.FirstOrDefault(other => other.Follows == line.Name);
         Line line = lines.First(line => line.Name == name);
-        while (positionS >= line.EndS && FollowerOf(line) is Line follower) (line, positionS) = (follower, positionS - line.EndS);
+        while (positionS >= line.EndS && FollowerOf(line) is Line follower)
+            (line, positionS) = (follower, positionS - line.EndS);
         var pose = Humanoid.TPose();
         new Sampler().Sample(line, FollowerOf(line), positionS, pose);
         Answer("at", line.Name, positionS, positionS > line.EndS ? 1 : 0);
@@ -188,7 +195,8 @@ sealed class Probe
         while (words.Count > 0) nodes.Add((Integer(), Integer(), Transform()));
         basePose = nodes.Select(node => node.Local).ToArray();
         locals = new Placement[nodes.Count];
-        retargeter = new Retargeter(new Rig(nodes.Select(node => node.Parent).ToArray(), nodes.Select(node => node.Bone).ToArray(), basePose));
+        retargeter = new Retargeter(
+            new Rig(nodes.Select(node => node.Parent).ToArray(), nodes.Select(node => node.Bone).ToArray(), basePose));
     }
 
     void Retarget(Quat[] pose, float fade)

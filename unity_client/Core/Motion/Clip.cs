@@ -37,19 +37,24 @@ namespace Kinesic.Core
         {
             this.data = data;
             using var reader = new BinaryReader(new MemoryStream(data));
-            if (Encoding.ASCII.GetString(reader.ReadBytes(4)) != "KNSC") throw new InvalidDataException("it is not a .kinesic clip");
+            if (Encoding.ASCII.GetString(reader.ReadBytes(4)) != "KNSC")
+                throw new InvalidDataException("it is not a .kinesic clip");
             try
             {
                 int version = reader.ReadUInt16(), fps = reader.ReadUInt16();
-                if (version != Version) throw new InvalidDataException($"it is of format {version}, and this Kinesic reads format {Version}");
-                uint frames = reader.ReadUInt32(), trackCount = reader.ReadUInt32(), words = reader.ReadUInt32(), cues = reader.ReadUInt32();
+                if (version != Version) throw new InvalidDataException(
+                    $"it is of format {version}, and this Kinesic reads format {Version}");
+                uint frames = reader.ReadUInt32(), trackCount = reader.ReadUInt32();
+                uint words = reader.ReadUInt32(), cues = reader.ReadUInt32();
                 if (fps != Humanoid.Fps || frames == 0 || frames > MostFrames || trackCount > Humanoid.Bones)
-                    throw new InvalidDataException($"it is damaged: it claims {frames} frames of {trackCount} bones at {fps} a second");
+                    throw new InvalidDataException(
+                        $"it is damaged: it claims {frames} frames of {trackCount} bones at {fps} a second");
                 Frames = (int)frames;
                 tracks = new (int, int, float)[trackCount];
                 for (int i = 0; i < tracks.Length; i++)
                 {
-                    var (bone, width, stepRad) = tracks[i] = (reader.ReadByte(), reader.ReadByte(), reader.ReadSingle());
+                    var (bone, width, stepRad) = tracks[i] =
+                        (reader.ReadByte(), reader.ReadByte(), reader.ReadSingle());
                     if (bone >= Humanoid.Bones || width < 1 || width > 2 || !(stepRad > 0 && stepRad < 1))
                         throw new InvalidDataException("its table of tracks is damaged");
                     frameBytes += 3 * width;

@@ -13,7 +13,8 @@ namespace Kinesic.Core
         public const int LeftLeg = 9, RightLeg = 13, LeftArm = 17, RightArm = 36;
 
         /// <summary>Counted from <see cref="LeftArm"/> or <see cref="RightArm"/>. A finger has three bones.</summary>
-        public const int Shoulder = 0, UpperArm = 1, LowerArm = 2, Hand = 3, Thumb = 4, IndexFinger = 7, MiddleFinger = 10, ArmBones = 19;
+        public const int Shoulder = 0, UpperArm = 1, LowerArm = 2, Hand = 3;
+        public const int Thumb = 4, IndexFinger = 7, MiddleFinger = 10, ArmBones = 19;
 
         public static readonly string[] Names = MakeNames();
 
@@ -39,8 +40,10 @@ namespace Kinesic.Core
         {
             string[] sides = { "left", "right" }, joints = { "Proximal", "Intermediate", "Distal" };
             string[] leg = { "UpperLeg", "LowerLeg", "Foot", "Toes" };
-            var arm = new[] { "Shoulder", "UpperArm", "LowerArm", "Hand", "ThumbMetacarpal", "ThumbProximal", "ThumbDistal" }
-                .Concat(new[] { "Index", "Middle", "Ring", "Little" }.SelectMany(finger => joints.Select(j => finger + j)));
+            string[] fingers = { "Index", "Middle", "Ring", "Little" };
+            var arm = new[] { "Shoulder", "UpperArm", "LowerArm", "Hand" }
+                .Concat(new[] { "ThumbMetacarpal", "ThumbProximal", "ThumbDistal" })
+                .Concat(fingers.SelectMany(finger => joints.Select(joint => finger + joint)));
             return new[] { "hips", "spine", "chest", "upperChest", "neck", "head", "leftEye", "rightEye", "jaw" }
                 .Concat(sides.SelectMany(side => leg.Select(part => side + part)))
                 .Concat(sides.SelectMany(side => arm.Select(part => side + part)))

@@ -38,7 +38,9 @@ namespace Kinesic.Core
         {
             float x = 2 * (q.Y * v.Z - q.Z * v.Y), y = 2 * (q.Z * v.X - q.X * v.Z), z = 2 * (q.X * v.Y - q.Y * v.X);
             return new Vec3(
-                v.X + q.W * x + q.Y * z - q.Z * y, v.Y + q.W * y + q.Z * x - q.X * z, v.Z + q.W * z + q.X * y - q.Y * x);
+                v.X + q.W * x + q.Y * z - q.Z * y,
+                v.Y + q.W * y + q.Z * x - q.X * z,
+                v.Z + q.W * z + q.X * y - q.Y * x);
         }
 
         /// <summary>From an axis scaled by its angle in radians.</summary>
@@ -72,7 +74,8 @@ namespace Kinesic.Core
             source = source.Unit;
             Vec3 halfway = source + target.Unit;
             // Opposite directions leave the axis open, and any perpendicular one will do.
-            if (halfway.Length < 1e-4f) halfway = Vec3.Cross(source, MathF.Abs(source.Z) < 0.9f ? Vec3.Forward : Vec3.Up);
+            if (halfway.Length < 1e-4f)
+                halfway = Vec3.Cross(source, MathF.Abs(source.Z) < 0.9f ? Vec3.Forward : Vec3.Up);
             Vec3 axis = Vec3.Cross(source, halfway);
             return Unit(axis.X, axis.Y, axis.Z, Vec3.Dot(source, halfway));
         }

@@ -38,7 +38,8 @@ namespace Kinesic.Core
             }
             else
             {
-                bool hasSkipped = line.Clock == null && Math.Abs(line.PositionS - shownS - elapsedS) > SmallestJumpS + elapsedS;
+                bool hasSkipped = line.Clock == null
+                    && Math.Abs(line.PositionS - shownS - elapsedS) > SmallestJumpS + elapsedS;
                 hasJumped = coastedS != null || (line == shown ? hasSkipped : !line.Schedule.IsJoined);
                 (shown, coastedS) = (line, null);
                 sampler.Sample(line, follower, line.PositionS, wanted);
@@ -57,6 +58,7 @@ namespace Kinesic.Core
         /// <summary>Its frames have run out, or have come again and it has not yet gone on.</summary>
         bool IsHeld(Line line, Line follower) =>
             !line.IsHosted && line.HasStarted
-            && (!Sampler.HasNext(line, follower, line.PositionS) || (coastedS != null && line.PositionS <= line.Schedule.ResumeS));
+            && (!Sampler.HasNext(line, follower, line.PositionS)
+                || (coastedS != null && line.PositionS <= line.Schedule.ResumeS));
     }
 }

@@ -30,8 +30,8 @@ namespace Kinesic.Core
         public EndReason Reason { get; internal set; }
 
         /// <summary>
-        /// Set this if the host plays the voice: seconds into the line. It may move in blocks, stop or jump. While it gives
-        /// null, the line runs on by itself. Kinesic plays no sound for such a line.
+        /// Set this if the host plays the voice: seconds into the line. It may move in blocks, stop or jump. While it
+        /// gives null, the line runs on by itself. Kinesic plays no sound for such a line.
         /// </summary>
         public Func<double?> Clock { get; set; }
 
@@ -72,13 +72,16 @@ namespace Kinesic.Core
 
         int FrameSize => Math.Max(4 * bones.Length, 1);
 
-        /// <summary>Adds interleaved samples of -1 to 1 to a line from <c>Speak</c>. Ignored once it has ended.</summary>
+        /// <summary>
+        /// Adds interleaved samples of -1 to 1 to a line from <c>Speak</c>. Ignored once it has ended.
+        /// </summary>
         public void Push(ReadOnlySpan<float> samples) => Push(Character.Pcm16(samples));
 
         /// <summary>The same for little-endian PCM16, which may be split anywhere.</summary>
         public void Push(ReadOnlySpan<byte> pcm16)
         {
-            if (!TakesAudio) throw new InvalidOperationException("only a line from Speak takes audio, and only until it is closed");
+            if (!TakesAudio)
+                throw new InvalidOperationException("only a line from Speak takes audio, and only until it is closed");
             character.Push(this, pcm16);
         }
 
@@ -91,7 +94,8 @@ namespace Kinesic.Core
 
         internal void Open(Item started, int[] frameBones, bool wantsAudio)
         {
-            (Kind, Text, Follows, bones) = (started.Text("kind") ?? "speech", started.Text("text"), started.Text("follows"), frameBones);
+            (Kind, Text, Follows, bones) =
+                (started.Text("kind") ?? "speech", started.Text("text"), started.Text("follows"), frameBones);
             long rate = started.Whole("sample_rate");
             SampleRate = wantsAudio && rate >= 8000 && rate <= 384000 ? (int)rate : 0;
         }
@@ -106,7 +110,8 @@ namespace Kinesic.Core
                 case "words":
                     var words = new List<Mark>();
                     foreach (object row in item.List("words"))
-                        if (row is List<object> { Count: >= 2 } word && word[0] is string text && Item.AsNumber(word[1]) is double startS)
+                        if (row is List<object> { Count: >= 2 } word && word[0] is string text
+                            && Item.AsNumber(word[1]) is double startS)
                             words.Add(new Mark(text, startS));
                     (Words, Text) = (words, item.Text("text") ?? Text);
                     break;

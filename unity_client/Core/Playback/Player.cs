@@ -12,7 +12,8 @@ namespace Kinesic.Core
         enum Happening { Started, Word, Gesture, Ended, Error, Warning }
 
         readonly List<Line> lines = new List<Line>();
-        readonly Queue<(Happening What, Line Line, string Code, string Text)> events = new Queue<(Happening, Line, string, string)>();
+        readonly Queue<(Happening What, Line Line, string Code, string Text)> events =
+            new Queue<(Happening, Line, string, string)>();
         readonly SmoothClock clock = new SmoothClock();
         readonly Fader fader = new Fader();
         SmoothClock hostClock;
@@ -64,7 +65,7 @@ namespace Kinesic.Core
         internal IReadOnlyList<Line> Lines => lines;
 
         /// <summary>Once a rendered frame.</summary>
-        /// <param name="audioClockS">How far the sound card has got with what was rendered, or null if nothing plays it.</param>
+        /// <param name="audioClockS">How far the sound card has got, or null if nothing is playing.</param>
         public void Advance(double elapsedS, double? audioClockS = null)
         {
             double playedS = Paused ? 0 : elapsedS;
@@ -118,7 +119,8 @@ namespace Kinesic.Core
             if (!line.IsCut) line.Reason = reason;
             Schedule schedule = line.Schedule;
             double soonestS = schedule.PositionAt(NowS + CommittedS);
-            if (line.IsVoiced) AudioChanged(NowS, schedule.IsWaiting ? NowS + CommittedS : schedule.OriginS + line.EndS);
+            if (line.IsVoiced)
+                AudioChanged(NowS, schedule.IsWaiting ? NowS + CommittedS : schedule.OriginS + line.EndS);
             line.IsCut = line.IsComplete = true;
             if (atOnce || Paused || !line.IsVoiced || schedule.IsWaiting || soonestS <= schedule.ResumeS) End(line);
             else line.EndS = Math.Min(line.EndS, Math.Max(soonestS, playedS ?? 0));
@@ -138,7 +140,8 @@ namespace Kinesic.Core
             if (!schedule.IsWaiting && line.EndS > knownEndS)
             {
                 if (schedule.OriginS + knownEndS < (line.IsVoiced ? soonestS : NowS)) schedule.HoldAt(knownEndS);
-                else if (line.IsVoiced) AudioChanged(schedule.OriginS + knownEndS - Voice.ReachS, schedule.OriginS + line.EndS);
+                else if (line.IsVoiced)
+                    AudioChanged(schedule.OriginS + knownEndS - Voice.ReachS, schedule.OriginS + line.EndS);
             }
             double inHandS = line.EndS - schedule.ResumeS;
             if (!schedule.IsWaiting || (inHandS <= 0 && !line.IsComplete)) return;
@@ -146,14 +149,16 @@ namespace Kinesic.Core
 
             double freeS = previous == null ? double.NegativeInfinity : previous.Schedule.OriginS + previous.EndS;
             if (line.IsClip) schedule.Start(Math.Max(NowS - LatencyS, freeS));
-            else if (line.Follows != null && line.Follows == previous?.Name && freeS >= (line.IsVoiced ? soonestS : NowS))
+            else if (line.Follows != null && line.Follows == previous?.Name
+                && freeS >= (line.IsVoiced ? soonestS : NowS))
             {
                 schedule.Start(freeS);
                 schedule.IsJoined = !previous.IsCut;
             }
             else
             {
-                // A full piece that comes promptly means audio that is ready. A thin one is live, and needs more in hand.
+                // A full piece that comes promptly means audio that is ready. A thin one is live, and needs more in
+                // hand.
                 bool isReady = line.IsComplete || (inHandS >= FullPieceS && schedule.WaitedS < PromptS);
                 double startS = NowS + (isReady ? LeadS : LiveLeadS) - schedule.WaitedS;
                 schedule.WaitedS += elapsedS;
@@ -207,7 +212,8 @@ namespace Kinesic.Core
             {
                 hostClock = new SmoothClock();
                 hostClock.Advance(Math.Max(line.PositionS, line.Schedule.ResumeS), null);
-                if (line.SampleRate > 0 && !line.Schedule.IsWaiting) AudioChanged(NowS, line.Schedule.OriginS + line.EndS);
+                if (line.SampleRate > 0 && !line.Schedule.IsWaiting)
+                    AudioChanged(NowS, line.Schedule.OriginS + line.EndS);
                 line.Schedule.HoldAt(line.PositionS);
             }
             if (line.Owner is (double positionS, false)) line.Owner = (positionS + elapsedS, false);
@@ -265,7 +271,8 @@ namespace Kinesic.Core
             }
         }
 
-        void AudioChanged(double fromS, double toS) => (changedFromS, changedToS) = (Math.Min(changedFromS, fromS), Math.Max(changedToS, toS));
+        void AudioChanged(double fromS, double toS) =>
+            (changedFromS, changedToS) = (Math.Min(changedFromS, fromS), Math.Max(changedToS, toS));
 
         void Raise(Happening what, Line line, string text = null)
         {

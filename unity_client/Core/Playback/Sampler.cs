@@ -20,7 +20,8 @@ namespace Kinesic.Core
 
         /// <summary>Whether there is a frame after the position, in the line or in the one that follows it.</summary>
         public static bool HasNext(Line line, Line follower, double positionS) =>
-            line.FrameAt(positionS) + 1 < line.EndFrame || (!line.IsCut && follower?.Follows == line.Name && follower.HasFrames);
+            line.FrameAt(positionS) + 1 < line.EndFrame
+                || (!line.IsCut && follower?.Follows == line.Name && follower.HasFrames);
 
         public void Sample(Line line, Line follower, double positionS, Quat[] pose)
         {
@@ -39,7 +40,8 @@ namespace Kinesic.Core
             coastFrom = Math.Clamp((float)(line.PositionS * Humanoid.Fps - index), 0, 2);
         }
 
-        public void Coast(float sinceS, Quat[] pose) => Mix(coastFrom + CoastS * Humanoid.Fps * (1 - MathF.Exp(-sinceS / CoastS)), pose);
+        public void Coast(float sinceS, Quat[] pose) =>
+            Mix(coastFrom + CoastS * Humanoid.Fps * (1 - MathF.Exp(-sinceS / CoastS)), pose);
 
         void Mix(float weight, Quat[] pose)
         {

@@ -5,7 +5,8 @@ namespace Kinesic.Core
     /// <summary>A steady time that follows one which moves in blocks. It goes back only when that one does.</summary>
     public sealed class SmoothClock
     {
-        const double SteeringS = 0.25, MostBehindS = 0.015, SmallestRewindS = 0.025, SmallestJumpS = 0.05, StoppedAfterS = 0.25;
+        const double SteeringS = 0.25, MostBehindS = 0.015, SmallestRewindS = 0.025, SmallestJumpS = 0.05,
+            StoppedAfterS = 0.25;
 
         double? reference;
         double stepS, sinceStepS;
@@ -28,7 +29,8 @@ namespace Kinesic.Core
             }
             double nextS = NowS + elapsedS, movedS = readS - (reference ?? NowS);
             sinceStepS += elapsedS;
-            if (reference == null || movedS < -SmallestRewindS || (movedS > 0 && Math.Abs(movedS - sinceStepS) > SmallestJumpS + elapsedS))
+            if (reference == null || movedS < -SmallestRewindS
+                || (movedS > 0 && Math.Abs(movedS - sinceStepS) > SmallestJumpS + elapsedS))
             {
                 HasJumped = movedS < -SmallestRewindS || movedS > sinceStepS + SmallestJumpS;
                 (reference, stepS, sinceStepS) = (readS, 0, 0);
@@ -41,7 +43,8 @@ namespace Kinesic.Core
                 nextS += (readS - nextS) * (1 - Math.Exp(-sinceStepS / SteeringS));
                 (reference, stepS, sinceStepS) = (readS, movedS, 0);
             }
-            return NowS = Math.Max(NowS, Math.Clamp(nextS, reference.Value - MostBehindS, reference.Value + 1.25 * stepS));
+            return NowS =
+                Math.Max(NowS, Math.Clamp(nextS, reference.Value - MostBehindS, reference.Value + 1.25 * stepS));
         }
     }
 }

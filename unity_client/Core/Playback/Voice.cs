@@ -2,7 +2,9 @@ using System;
 
 namespace Kinesic.Core
 {
-    /// <summary>A line's sound at any rate. It keeps no state, so any stretch can be made again after a change.</summary>
+    /// <summary>
+    /// A line's sound at any rate. It keeps no state, so any stretch can be made again after a change.
+    /// </summary>
     internal static class Voice
     {
         /// <summary>How far the filter can reach from a sample, at the lowest rate.</summary>
@@ -24,13 +26,15 @@ namespace Kinesic.Core
         static void Add(Line line, double originS, double startS, double endS, int rate, Span<float> output)
         {
             if (double.IsInfinity(originS)) return;
-            // On a whole sample, so that audio at the output's rate passes untouched. The offset keeps ties from flipping.
+            // On a whole sample, so that audio at the output's rate passes untouched. The offset keeps ties from
+            // flipping.
             double origin = Math.Floor(originS * rate + 0.4321), step = (double)line.SampleRate / rate;
             double first = Math.Max(origin + Math.Ceiling(startS * rate - 1e-4), 0);
             double end = Math.Min(origin + Math.Ceiling(endS * rate - 1e-4), output.Length);
             for (double n = first; n < end; n++)
             {
-                float sample = step == 1 ? line.Audio[(long)(n - origin)] : Interpolate(line.Audio, (n - origin) * step, Math.Max(step, 1));
+                float sample = step == 1
+                    ? line.Audio[(long)(n - origin)] : Interpolate(line.Audio, (n - origin) * step, Math.Max(step, 1));
                 float gain = line.IsCut ? Curves.Saturate((float)((line.EndS - (n - origin) / rate) / CutFadeS)) : 1;
                 output[(int)n] += Math.Clamp(sample * gain / 32767, -1, 1);
             }

@@ -14,7 +14,8 @@ namespace Kinesic.Core
         /// <summary>0 outside the window.</summary>
         public short this[long index] => index >= Start && index < End ? values[index - Start] : (short)0;
 
-        public ReadOnlySpan<short> Slice(long index, int count) => new ReadOnlySpan<short>(values, (int)(index - Start), count);
+        public ReadOnlySpan<short> Slice(long index, int count) =>
+            new ReadOnlySpan<short>(values, (int)(index - Start), count);
 
         /// <summary>Adds little-endian values. If they do not join on, what was held is dropped.</summary>
         public void Put(long index, ArraySegment<byte> bytes)

@@ -5,12 +5,16 @@ using System.Runtime.InteropServices;
 
 namespace Kinesic.Core
 {
-    /// <summary>What a game asks of one character. Clips need no <see cref="Session"/>; everything else waits for one.</summary>
+    /// <summary>
+    /// What a game asks of one character. Clips need no <see cref="Session"/>; everything else waits for one.
+    /// </summary>
     public sealed class Character
     {
         const int PieceBytes = 1 << 16;
 
-        /// <summary>The lines that the daemon has not ended, oldest first, those that were ended here included.</summary>
+        /// <summary>
+        /// The lines that the daemon has not ended, oldest first, those that were ended here included.
+        /// </summary>
         readonly List<Line> lines = new List<Line>();
         readonly Queue<byte[]> unsent = new Queue<byte[]>();
         readonly Item unconfirmedDirection = new Item();
@@ -36,7 +40,8 @@ namespace Kinesic.Core
             Name = name;
             Player.Report = (line, positionS, paused) =>
             {
-                if (IsOpen) Send(new Item("clock") { ["line"] = line.Name, ["position_s"] = positionS, ["paused"] = paused });
+                if (IsOpen) Send(
+                    new Item("clock") { ["line"] = line.Name, ["position_s"] = positionS, ["paused"] = paused });
             };
         }
 
@@ -53,9 +58,12 @@ namespace Kinesic.Core
             Upload(WithFormat(new Item("say") { ["text"] = text }, sampleRate, channels), pcm16);
 
         /// <summary>A whole line, from the bytes of a WAV, FLAC, MP3 or Ogg file.</summary>
-        public Line SayFile(ReadOnlySpan<byte> file, string text = null) => Upload(new Item("say") { ["text"] = text }, file);
+        public Line SayFile(ReadOnlySpan<byte> file, string text = null) =>
+            Upload(new Item("say") { ["text"] = text }, file);
 
-        /// <summary>A live line: push its audio, then close it. With <c>listening</c>, the voice is someone else's.</summary>
+        /// <summary>
+        /// A live line: push its audio, then close it. With <c>listening</c>, the voice is someone else's.
+        /// </summary>
         public Line Speak(int sampleRate, int channels = 1, string text = null, bool listening = false) =>
             Make(WithFormat(new Item("speak") { ["text"] = text, ["listening"] = listening }, sampleRate, channels));
 
@@ -115,9 +123,11 @@ namespace Kinesic.Core
 
         internal void Subscribe()
         {
-            var item = new Item("character") { ["seed"] = Seed, ["idle"] = Idle, ["audio"] = Audio, ["clock"] = !Audio };
+            var item = new Item("character") { ["seed"] = Seed, ["idle"] = Idle };
+            (item["audio"], item["clock"]) = (Audio, !Audio);
             if (reported != null)
-                (item["seed"], item["direction"], item["restore"]) = (reported.Value("seed"), reported.Value("direction"), true);
+                (item["seed"], item["direction"], item["restore"]) =
+                    (reported.Value("seed"), reported.Value("direction"), true);
             Send(item);
             // Apart from the subscription, which a misspelt style would otherwise spoil.
             foreach (var field in unconfirmedDirection) Send(Direction(field.Key, field.Value));
@@ -140,7 +150,9 @@ namespace Kinesic.Core
 
         internal void Lost(bool wasWelcomed) => Drop(wasWelcomed ? EndReason.Interrupted : EndReason.Failed);
 
-        /// <summary>Gives up on requests that have waited too long, so that a conversation never hangs on them.</summary>
+        /// <summary>
+        /// Gives up on requests that have waited too long, so that a conversation never hangs on them.
+        /// </summary>
         internal void Wait(double elapsedS)
         {
             waitedS = unsent.Count > 0 ? waitedS + elapsedS : 0;
@@ -247,7 +259,8 @@ namespace Kinesic.Core
             unsent.Clear();
         }
 
-        static Item Direction(string field, object value) => new Item("direct") { ["direction"] = new Item { [field] = value } };
+        static Item Direction(string field, object value) =>
+            new Item("direct") { ["direction"] = new Item { [field] = value } };
 
         bool Send(Item item)
         {

@@ -31,7 +31,8 @@ namespace Kinesic.Core
             bool isBare = !url.Contains("://");
             if (Uri.TryCreate(isBare ? "kinesic://" + url : url, UriKind.Absolute, out Uri parsed) && parsed.Host != "")
             {
-                string scheme = parsed.Scheme switch { "ws" or "http" or "kinesic" => "ws", "wss" or "https" => "wss", _ => null };
+                string scheme =
+                    parsed.Scheme switch { "ws" or "http" or "kinesic" => "ws", "wss" or "https" => "wss", _ => null };
                 int port = parsed.Port < 0 ? DaemonProcess.DefaultPort : parsed.Port;
                 string path = string.IsNullOrEmpty(scene) ? parsed.AbsolutePath : "/" + Uri.EscapeDataString(scene);
                 // Windows tries ::1 first for this name, and takes seconds to give that up.
@@ -54,19 +55,24 @@ namespace Kinesic.Core
                     if (!Session.IsOpen) Session.Opened();
                     socket.Deliver(Session);
                 }
-                if (failure != null || Session.IsStale) Hang($"{address}: {failure ?? "the daemon stopped answering"}.");
+                if (failure != null || Session.IsStale)
+                    Hang($"{address}: {failure ?? "the daemon stopped answering"}.");
             }
             Session.Advance(elapsedS);
             Flush();
         }
 
-        /// <summary>Sends what has been asked for since <see cref="Advance"/>, without waiting for the next one.</summary>
+        /// <summary>
+        /// Sends what has been asked for since <see cref="Advance"/>, without waiting for the next one.
+        /// </summary>
         public void Flush()
         {
             while (socket != null && Session.TakeMessage() is byte[] message) socket.Send(message);
         }
 
-        /// <summary>Stops this client's lines and closes, in a quarter of a second at most. No thread is left.</summary>
+        /// <summary>
+        /// Stops this client's lines and closes, in a quarter of a second at most. No thread is left.
+        /// </summary>
         public void Dispose()
         {
             Session.RemoveAll();

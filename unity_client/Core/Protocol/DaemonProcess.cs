@@ -41,7 +41,8 @@ namespace Kinesic.Core
             process = new Process { StartInfo = start };
             process.OutputDataReceived += (_, line) =>
             {
-                if (url == null && Regex.Match(line.Data ?? "", @"ws://\S+") is { Success: true } match) url = match.Value;
+                if (url == null && Regex.Match(line.Data ?? "", @"ws://\S+") is { Success: true } match)
+                    url = match.Value;
             };
             process.ErrorDataReceived += (_, line) =>
             {
@@ -62,7 +63,9 @@ namespace Kinesic.Core
             }
         }
 
-        /// <summary>Leaves it running until this program ends. Returns a ticket for <see cref="Stop"/>, or "".</summary>
+        /// <summary>
+        /// Leaves it running until this program ends. Returns a ticket for <see cref="Stop"/>, or "".
+        /// </summary>
         public string Detach()
         {
             if (process == null) return "";
@@ -72,7 +75,9 @@ namespace Kinesic.Core
             return ticket;
         }
 
-        /// <summary>Stops a detached daemon. The ticket holds its start time, as its id may since have been reused.</summary>
+        /// <summary>
+        /// Stops a detached daemon. The ticket holds its start time, as its id may since have been reused.
+        /// </summary>
         public static void Stop(string ticket)
         {
             if (ticket == "") return;

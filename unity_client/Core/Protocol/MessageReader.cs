@@ -26,7 +26,8 @@ namespace Kinesic.Core
         public static List<Item> Read(ArraySegment<byte> message)
         {
             var reader = new MessageReader(message);
-            if (reader.Value(0) is List<object> values && reader.at == reader.end && values.TrueForAll(v => v is Item { Type: { } }))
+            if (reader.Value(0) is List<object> values && reader.at == reader.end
+                && values.TrueForAll(v => v is Item { Type: { } }))
                 return values.ConvertAll(value => (Item)value);
             throw new InvalidDataException("a message is not one array of maps, each with a type");
         }

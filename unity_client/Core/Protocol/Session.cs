@@ -60,7 +60,8 @@ namespace Kinesic.Core
         /// <summary>Subscribes, now or once connected.</summary>
         public void Add(Character character)
         {
-            if (Find(character.Name) != null) throw new ArgumentException($"there is already a character named {character.Name}");
+            if (Find(character.Name) != null)
+                throw new ArgumentException($"there is already a character named {character.Name}");
             characters.Add(character);
             character.Join(this);
         }
@@ -82,7 +83,8 @@ namespace Kinesic.Core
         public void Opened()
         {
             (IsOpen, silentS, sincePingS, Problem) = (true, 0, 0, null);
-            Send(new Item("hello") { ["version"] = Version, ["client"] = client, ["token"] = string.IsNullOrEmpty(Token) ? null : Token });
+            string token = string.IsNullOrEmpty(Token) ? null : Token;
+            Send(new Item("hello") { ["version"] = Version, ["client"] = client, ["token"] = token });
             foreach (Character character in characters) character.Subscribe();
         }
 

@@ -72,7 +72,8 @@ namespace Kinesic.Core
             }
             catch (Exception error)
             {
-                Failure = stop.IsCancellationRequested ? "no answer" : error.GetBaseException().Message.Trim().TrimEnd('.');
+                Failure = stop.IsCancellationRequested
+                    ? "no answer" : error.GetBaseException().Message.Trim().TrimEnd('.');
             }
             stop.Cancel();
         }

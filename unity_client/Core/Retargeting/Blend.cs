@@ -11,7 +11,9 @@ namespace Kinesic.Core
         /// <summary>Swings a hanging upper arm away from the body by this much, and a level one not at all.</summary>
         public float ArmSpacingDeg;
 
-        /// <summary>Turns the neck and head, under the gesture's own nods and whatever <see cref="Weight"/> is.</summary>
+        /// <summary>
+        /// Turns the neck and head, under the gesture's own nods and whatever <see cref="Weight"/> is.
+        /// </summary>
         public float LookAtWeight;
 
         /// <summary>The direction to look in, in the rig's model space.</summary>

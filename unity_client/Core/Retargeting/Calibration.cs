@@ -5,14 +5,15 @@ using static Kinesic.Core.Humanoid;
 namespace Kinesic.Core
 {
     /// <summary>
-    /// The turns that bring a rest pose into the T-pose, found from joint positions alone. The trunk and the clavicles keep
-    /// their shape, which is anatomy and not pose.
+    /// The turns that bring a rest pose into the T-pose, found from joint positions alone. The trunk and the clavicles
+    /// keep their shape, which is anatomy and not pose.
     /// </summary>
     internal sealed class Calibration
     {
         /// <summary>The humanoid's knuckles from its left wrist, index finger first, in metres.</summary>
         static readonly Vec3[] Knuckles =
-            { new Vec3(0.09f, 0, 0.029f), new Vec3(0.092f, 0, 0.008f), new Vec3(0.087f, 0, -0.012f), new Vec3(0.079f, 0, -0.03f) };
+            { new Vec3(0.09f, 0, 0.029f), new Vec3(0.092f, 0, 0.008f), new Vec3(0.087f, 0, -0.012f),
+                new Vec3(0.079f, 0, -0.03f) };
 
         readonly Rig rig;
         readonly Vec3[] positions;
@@ -37,7 +38,8 @@ namespace Kinesic.Core
         }
 
         static Vec3 Snapped(Vec3 direction, float withinDeg) =>
-            Vec3.Dot(direction.Unit, direction.NearestAxis) >= MathF.Cos(withinDeg * Curves.RadiansPerDegree) ? direction.NearestAxis : direction;
+            Vec3.Dot(direction.Unit, direction.NearestAxis) >= MathF.Cos(withinDeg * Curves.RadiansPerDegree)
+                ? direction.NearestAxis : direction;
 
         Vec3 Span(int from, int to) => positions[rig.Nodes[to]] - positions[rig.Nodes[from]];
 
@@ -45,15 +47,16 @@ namespace Kinesic.Core
         {
             int upper = arm + UpperArm, lower = arm + LowerArm, hand = arm + Hand;
             Aim(upper, lower, outward);
-            // A bent elbow shows how the upper arm is rolled. A slight bend counts only if it is roughly forward, as it may
-            // be the sideways angle that every arm has.
+            // A bent elbow shows how the upper arm is rolled. A slight bend counts only if it is roughly forward, as it
+            // may be the sideways angle that every arm has.
             Vec3 forearm = Turns[upper] * Span(lower, hand).Unit;
             float bend = new Vec3(0, forearm.Y, forearm.Z).Length;
             if (bend > 0.5f || (bend > 0.2f && forearm.Z > 0.7f * bend))
                 Turns[upper] = Quat.Between(Span(upper, lower), Span(lower, hand), outward, Vec3.Forward);
             Aim(lower, hand, outward);
 
-            int[] knuckles = Enumerable.Range(0, 4).Select(finger => arm + IndexFinger + 3 * finger).Where(k => rig.Nodes[k] >= 0).ToArray();
+            int[] knuckles = Enumerable.Range(0, 4).Select(finger => arm + IndexFinger + 3 * finger)
+                .Where(k => rig.Nodes[k] >= 0).ToArray();
             if (knuckles.Length > 1)
             {
                 Vec3 along = default, wanted = default;
@@ -68,7 +71,10 @@ namespace Kinesic.Core
             else Aim(hand, arm + MiddleFinger, outward);
 
             for (int part = Thumb; part < ArmBones; part++)
-                Aim(arm + part, (part - Thumb) % 3 == 2 ? -1 : arm + part + 1, part < IndexFinger ? (outward + Vec3.Forward).Unit : outward);
+                Aim(
+                    arm + part,
+                    (part - Thumb) % 3 == 2 ? -1 : arm + part + 1,
+                    part < IndexFinger ? (outward + Vec3.Forward).Unit : outward);
         }
 
         /// <summary>Follow the parent, then swing the least that points the bone the right way.</summary>

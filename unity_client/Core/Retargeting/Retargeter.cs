@@ -6,8 +6,8 @@ using static Kinesic.Core.Humanoid;
 namespace Kinesic.Core
 {
     /// <summary>
-    /// Lays humanoid poses over a rig's own. Spine, neck and head are added to it, so a seated character stays seated. Arms
-    /// and fingers replace it. Hips, legs, eyes and jaw keep it.
+    /// Lays humanoid poses over a rig's own. Spine, neck and head are added to it, so a seated character stays seated.
+    /// Arms and fingers replace it. Hips, legs, eyes and jaw keep it.
     /// </summary>
     public sealed class Retargeter
     {
@@ -16,7 +16,9 @@ namespace Kinesic.Core
         readonly Rig rig;
         readonly Strays strays;
 
-        /// <summary>For each bone, the unmapped nodes that lead to it alone, such as extra vertebrae or metacarpals.</summary>
+        /// <summary>
+        /// For each bone, the unmapped nodes that lead to it alone, such as extra vertebrae or metacarpals.
+        /// </summary>
         readonly int[][] links = new int[Bones][];
 
         /// <summary>For each bone, the inverse of the T-pose rotation of the node that it hangs from.</summary>
@@ -49,7 +51,8 @@ namespace Kinesic.Core
             {
                 int node = rig.Nodes[bone];
                 if (node < 0 || (bone > Head && bone < LeftArm)) continue;
-                links[bone] = rig.Upward(strays.Leaders[node]).TakeWhile(n => rig.BoneOf[n] < 0 && branches[n] == 1).ToArray();
+                links[bone] =
+                    rig.Upward(strays.Leaders[node]).TakeWhile(n => rig.BoneOf[n] < 0 && branches[n] == 1).ToArray();
                 intoParent[bone] = rig.TPose[strays.Leaders[node]].Inverse;
                 written.AddRange(links[bone].Append(node));
             }
@@ -80,8 +83,10 @@ namespace Kinesic.Core
                 owed = Add(bone, owed * pose[bone].Scaled(weight * Curves.Saturate(blend.Head)), locals);
 
             float spacingRad = blend.ArmSpacingDeg * Curves.RadiansPerDegree;
-            ReplaceArm(LeftArm, pose, weight * Curves.Saturate(blend.LeftArm), weight * Curves.Saturate(blend.LeftFingers), spacingRad, locals);
-            ReplaceArm(RightArm, pose, weight * Curves.Saturate(blend.RightArm), weight * Curves.Saturate(blend.RightFingers), spacingRad, locals);
+            ReplaceArm(LeftArm, pose, weight * Curves.Saturate(blend.LeftArm),
+                weight * Curves.Saturate(blend.LeftFingers), spacingRad, locals);
+            ReplaceArm(RightArm, pose, weight * Curves.Saturate(blend.RightArm),
+                weight * Curves.Saturate(blend.RightFingers), spacingRad, locals);
             strays.HangFromParents(locals);
         }
 
@@ -109,7 +114,8 @@ namespace Kinesic.Core
                 if (node < 0) passed[bone] = rotation;
                 else if (weight > 0)
                 {
-                    foreach (int link in links[bone]) Replace(ref locals[link].Rotation, rig.Rest[link].Rotation, weight);
+                    foreach (int link in links[bone])
+                        Replace(ref locals[link].Rotation, rig.Rest[link].Rotation, weight);
                     Replace(ref locals[node].Rotation, intoParent[bone] * rotation * rig.TPose[node], weight);
                 }
             }
@@ -131,17 +137,20 @@ namespace Kinesic.Core
             int neck = rig.Nodes[Neck], head = rig.Nodes[Head];
             Quat trunk = ModelRotation(chest, locals) * rig.TPose[chest].Inverse;
             var (yawDeg, pitchDeg) = Angles(trunk.Inverse * (rig.Facing * direction));
-            var (nowYawDeg, nowPitchDeg) = Angles(trunk.Inverse * ModelRotation(head, locals) * rig.TPose[head].Inverse * Vec3.Forward);
+            var (nowYawDeg, nowPitchDeg) =
+                Angles(trunk.Inverse * ModelRotation(head, locals) * rig.TPose[head].Inverse * Vec3.Forward);
             weight *= 1 - Curves.Ease((Math.Abs(yawDeg) - LetGoFromDeg) / LetGoOverDeg);
             // By yaw and pitch, since the shortest turn would tilt the head.
-            Quat wanted = FromAngles(Math.Clamp(yawDeg, -MostYawDeg, MostYawDeg), Math.Clamp(pitchDeg, -MostPitchDeg, MostPitchDeg));
+            Quat wanted = FromAngles(
+                Math.Clamp(yawDeg, -MostYawDeg, MostYawDeg), Math.Clamp(pitchDeg, -MostPitchDeg, MostPitchDeg));
             Quat turn = trunk * wanted * FromAngles(nowYawDeg, nowPitchDeg).Inverse * trunk.Inverse;
             if (neck >= 0) TurnInModelSpace(neck, turn.Scaled(weight * NeckShareOfLook), locals);
             TurnInModelSpace(head, turn.Scaled(neck >= 0 ? weight * (1 - NeckShareOfLook) : weight), locals);
         }
 
         static (float YawDeg, float PitchDeg) Angles(Vec3 v) =>
-            (MathF.Atan2(v.X, v.Z) / Curves.RadiansPerDegree, MathF.Atan2(v.Y, new Vec3(v.X, 0, v.Z).Length) / Curves.RadiansPerDegree);
+            (MathF.Atan2(v.X, v.Z) / Curves.RadiansPerDegree,
+                MathF.Atan2(v.Y, new Vec3(v.X, 0, v.Z).Length) / Curves.RadiansPerDegree);
 
         static Quat FromAngles(float yawDeg, float pitchDeg) =>
             Quat.FromRotationVector(Vec3.Up * (yawDeg * Curves.RadiansPerDegree))

@@ -4,11 +4,14 @@ using System.Linq;
 
 namespace Kinesic.Core
 {
-    /// <summary>A skeleton in any standing rest pose, with any bone axes, and how that differs from the T-pose.</summary>
+    /// <summary>
+    /// A skeleton in any standing rest pose, with any bone axes, and how that differs from the T-pose.
+    /// </summary>
     public sealed class Rig
     {
         static readonly string[] Required =
-            { "hips", "spine", "head", "leftUpperArm", "leftLowerArm", "leftHand", "rightUpperArm", "rightLowerArm", "rightHand" };
+            { "hips", "spine", "head", "leftUpperArm", "leftLowerArm", "leftHand", "rightUpperArm", "rightLowerArm",
+                "rightHand" };
 
         internal readonly int[] Parents;
         internal readonly Placement[] Rest;
@@ -27,7 +30,7 @@ namespace Kinesic.Core
 
         /// <param name="parents">Each node's parent, which comes before it, or -1.</param>
         /// <param name="bones">Each node's number in <see cref="Humanoid"/>, or -1.</param>
-        /// <param name="rest">Local transforms in glTF's handedness, with any scale multiplied into the positions.</param>
+        /// <param name="rest">Local, in glTF's handedness, with any scale multiplied into the positions.</param>
         /// <exception cref="ArgumentException">It is no humanoid, with the cause.</exception>
         public Rig(int[] parents, int[] bones, Placement[] rest)
         {
@@ -49,7 +52,8 @@ namespace Kinesic.Core
             for (int node = 0; node < model.Length; node++)
             {
                 int mapped = MappedAtOrAbove(node);
-                TPose[node] = (mapped < 0 ? Quat.Identity : calibration.Turns[BoneOf[mapped]]) * Facing * model[node].Rotation;
+                TPose[node] =
+                    (mapped < 0 ? Quat.Identity : calibration.Turns[BoneOf[mapped]]) * Facing * model[node].Rotation;
             }
         }
 
@@ -59,7 +63,8 @@ namespace Kinesic.Core
             for (; node >= 0; node = Parents[node]) yield return node;
         }
 
-        internal int MappedAtOrAbove(int node) => Upward(node).Where(above => BoneOf[above] >= 0).DefaultIfEmpty(-1).First();
+        internal int MappedAtOrAbove(int node) =>
+            Upward(node).Where(above => BoneOf[above] >= 0).DefaultIfEmpty(-1).First();
 
         /// <summary>The node of a bone or, if the rig lacks it, of the nearest one above.</summary>
         internal int NodeAtOrAbove(int bone) => Nodes[bone] >= 0 ? Nodes[bone] : NodeAtOrAbove(Humanoid.ParentOf(bone));

@@ -5,8 +5,8 @@ using System.Linq;
 namespace Kinesic.Core
 {
     /// <summary>
-    /// Bones that do not hang from their humanoid parents: Biped hangs thighs from the spine and clavicles from the neck.
-    /// They are rehung while a pose is applied, so that a bow does not move the feet, nor a nod the arms.
+    /// Bones that do not hang from their humanoid parents: Biped hangs thighs from the spine and clavicles from the
+    /// neck. They are rehung while a pose is applied, so that a bow does not move the feet, nor a nod the arms.
     /// </summary>
     internal sealed class Strays
     {
@@ -32,7 +32,8 @@ namespace Kinesic.Core
                 if (node >= 0 && rig.MappedAtOrAbove(parents[node]) != leader) Leaders[node] = leader;
             }
             Nodes = Enumerable.Range(0, parents.Length).Where(node => Leaders[node] != parents[node]).ToArray();
-            byParent = Nodes.SelectMany(node => rig.Upward(node).Concat(rig.Upward(Leaders[node]))).Distinct().OrderBy(n => n).ToArray();
+            byParent = Nodes.SelectMany(node => rig.Upward(node).Concat(rig.Upward(Leaders[node]))).Distinct()
+                .OrderBy(n => n).ToArray();
             byLeader = byParent.OrderBy(Depth).ToArray();
         }
 
@@ -50,7 +51,8 @@ namespace Kinesic.Core
         {
             int depth = 0;
             for (; node >= 0; node = Leaders[node])
-                if (++depth > Leaders.Length) throw new ArgumentException("the rig's hips hang from another of its humanoid bones");
+                if (++depth > Leaders.Length)
+                    throw new ArgumentException("the rig's hips hang from another of its humanoid bones");
             return depth;
         }
     }

@@ -4,7 +4,9 @@ using UnityEngine.Playables;
 
 namespace Kinesic.Samples
 {
-    /// <summary>Follows a Timeline that plays the voice itself, through pauses and seeks. FMOD and Wwise go the same way.</summary>
+    /// <summary>
+    /// Follows a Timeline that plays the voice itself, through pauses and seeks. FMOD and Wwise go the same way.
+    /// </summary>
     public sealed class TimelineLine : MonoBehaviour
     {
         public PlayableDirector director;

@@ -4,7 +4,9 @@ using UnityEngine;
 
 namespace Kinesic.Samples
 {
-    /// <summary>Connects a streaming text-to-speech service, whose callbacks may come on any thread, to a character.</summary>
+    /// <summary>
+    /// Connects a streaming text-to-speech service, whose callbacks may come on any thread, to a character.
+    /// </summary>
     public sealed class LiveSpeech : MonoBehaviour
     {
         public KinesicCharacter character;

@@ -14,7 +14,8 @@ using UnityEngine.Playables;
 // With no daemon. In the clip "timed", the head's turn says what time it is.
 static partial class Scenes
 {
-    static double ShownS(KinesicCharacter character) => -4 * Math.Asin(Bone(character, HumanBodyBones.Head).localRotation.y);
+    static double ShownS(KinesicCharacter character) =>
+        -4 * Math.Asin(Bone(character, HumanBodyBones.Head).localRotation.y);
 
     static void BakedLinesFollowTheirRecording()
     {
@@ -29,12 +30,14 @@ static partial class Scenes
         void RunInStep(double seconds, double leadInS = 0)
         {
             Run(0.4);
-            eachFrame = () => Check(Math.Abs(ShownS(character) - leadInS - HeardS(character.audioSource).Value) < 1 / 30.0);
+            eachFrame = () =>
+                Check(Math.Abs(ShownS(character) - leadInS - HeardS(character.audioSource).Value) < 1 / 30.0);
             Run(seconds);
             eachFrame = null;
         }
 
-        foreach (Action<bool> pause in new Action<bool>[] { on => Time.timeScale = on ? 0 : 1, on => AudioListener.pause = on, on => character.Paused = on })
+        foreach (Action<bool> pause in new Action<bool>[] { on => Time.timeScale = on ? 0 : 1, on =>
+            AudioListener.pause = on, on => character.Paused = on })
         {
             RunInStep(0.3);
             pause(true);
@@ -57,6 +60,10 @@ static partial class Scenes
         character.Interrupt();
         Run(0.1);
         Check(HeardS(character.audioSource) == null && character.Current == null);
+
+        character.Play("gate/timed").Clock = () => 2;
+        Run(1);
+        Check(HeardS(character.audioSource) == null && Math.Abs(ShownS(character) - 2) < 0.01);
 
         // A clip with a tail, on a source that also plays footsteps.
         line = character.Play(Resources.Load<KinesicClip>("Kinesic/gate/timed"), Ramp(1));
@@ -126,7 +133,8 @@ static partial class Scenes
     {
         KinesicCharacter first = Figure(), second = Figure();
         var clip = Resources.Load<KinesicClip>("Kinesic/gate/timed");
-        new GameObject("Talk").AddComponent<Conversation>().turns = [new() { speaker = first, baked = clip }, new() { speaker = second, baked = clip }];
+        new GameObject("Talk").AddComponent<Conversation>().turns =
+            [new() { speaker = first, baked = clip }, new() { speaker = second, baked = clip }];
         Run(1);
         Check(first.Current != null && second.Current == null && second.lookAt == Bone(first, HumanBodyBones.Head));
         Run(3);
@@ -134,7 +142,8 @@ static partial class Scenes
 
         KinesicCharacter actor = Figure();
         var timeline = new GameObject("Cutscene").AddComponent<TimelineLine>();
-        (timeline.director, timeline.character, timeline.clip, timeline.startS) = (timeline.gameObject.AddComponent<PlayableDirector>(), actor, clip, 10);
+        (timeline.director, timeline.character, timeline.clip, timeline.startS) =
+            (timeline.gameObject.AddComponent<PlayableDirector>(), actor, clip, 10);
         foreach (var (timeS, shownS) in new[] { (5, 0), (12, 2), (11, 1), (20, 0), (12, 2), (5, 0) })
         {
             timeline.director.time = timeS;
@@ -145,7 +154,9 @@ static partial class Scenes
 
     record Node(int Parent, string Bone, float[] Rest, float[] Base, float Scale);
 
-    /// <summary>Poses the rig in rig.json with the clip "still", over a base pose that is animated, and then is not.</summary>
+    /// <summary>
+    /// Poses the rig in rig.json with the clip "still", over a base pose that is animated, and then is not.
+    /// </summary>
     static void ARealRig()
     {
         Node[] nodes = JsonSerializer.Deserialize<Node[]>(File.ReadAllText("rig.json"));
@@ -154,9 +165,11 @@ static partial class Scenes
         void Place(Func<Node, float[]> pose)
         {
             foreach (var (bone, v) in bones.Zip(nodes.Select(pose)))
-                (bone.localPosition, bone.localRotation) = (new Vector3(v[0], v[1], v[2]), new Quaternion(v[3], v[4], v[5], v[6]));
+                (bone.localPosition, bone.localRotation) =
+                    (new Vector3(v[0], v[1], v[2]), new Quaternion(v[3], v[4], v[5], v[6]));
         }
-        float[][] Positions() => bones.Select(bone => new[] { bone.position.x, bone.position.y, bone.position.z }).ToArray();
+        float[][] Positions() =>
+            bones.Select(bone => new[] { bone.position.x, bone.position.y, bone.position.z }).ToArray();
 
         foreach (var (bone, node) in bones.Zip(nodes))
         {
@@ -166,8 +179,10 @@ static partial class Scenes
         Place(node => node.Rest);
         root.AddComponent<Animator>().avatar = AvatarBuilder.BuildHumanAvatar(root, new HumanDescription
         {
-            human = bones.Zip(nodes, (bone, node) => new HumanBone { boneName = bone.name, humanName = node.Bone }).ToArray(),
-            skeleton = bones.Prepend(root.transform).Select(b => new SkeletonBone { name = b.name, position = b.localPosition, rotation = b.localRotation }).ToArray(),
+            human = bones.Zip(nodes, (bone, node) => new HumanBone { boneName = bone.name, humanName = node.Bone })
+                .ToArray(),
+            skeleton = bones.Prepend(root.transform).Select(b =>
+                new SkeletonBone { name = b.name, position = b.localPosition, rotation = b.localRotation }).ToArray(),
         });
         World.Animate = () => Place(node => node.Base);
         var character = root.AddComponent<KinesicCharacter>();
@@ -178,7 +193,8 @@ static partial class Scenes
         Run(1);
         Found["culled"] = Positions();
 
-        var lateUpdate = typeof(KinesicCharacter).GetMethod("LateUpdate", BindingFlags.Instance | BindingFlags.NonPublic).CreateDelegate<Action>(character);
+        var lateUpdate = typeof(KinesicCharacter)
+            .GetMethod("LateUpdate", BindingFlags.Instance | BindingFlags.NonPublic).CreateDelegate<Action>(character);
         long bytes = GC.GetAllocatedBytesForCurrentThread();
         for (int i = 0; i < 30; i++) lateUpdate();
         bytes = GC.GetAllocatedBytesForCurrentThread() - bytes;

@@ -71,7 +71,8 @@ static partial class Scenes
         var speech = character.gameObject.AddComponent<LiveSpeech>();
         (speech.character, speech.sampleRate) = (character, 22050);
         Line baked = character.Play(Resources.Load<KinesicClip>("Kinesic/known"), Ramp(1));
-        byte[] tone = Enumerable.Range(0, 22050).SelectMany(n => BitConverter.GetBytes((short)(16000 * Math.Sin(2 * Math.PI * 3000 * n / 22050)))).ToArray();
+        byte[] tone = Enumerable.Range(0, 22050).SelectMany(n =>
+            BitConverter.GetBytes((short)(16000 * Math.Sin(2 * Math.PI * 3000 * n / 22050)))).ToArray();
         foreach (byte[] chunk in tone.Chunk(4001)) speech.OnChunk(chunk);
         speech.OnDone();
         Until(() => baked.HasEnded);
@@ -104,6 +105,22 @@ static partial class Scenes
         Check(line.Reason == EndReason.Finished);
     }
 
+    /// <summary>No frame passes in between, so the default address is never dialled.</summary>
+    static void TheScenesConnectionReplacesTheAutomaticOne(string address)
+    {
+        KinesicCharacter character = Figure();
+        Line early = character.Say("Hello.");
+        KinesicConnection automatic = KinesicConnection.Active;
+        Check(automatic != null && automatic.Session.Find("Figure") != null);
+        KinesicConnection chosen = Connect(address), spare = Connect(address);
+        Until(() => chosen.IsConnected);
+        Check(automatic == null && early.HasEnded && spare.Session == null);
+        UnityEngine.Object.Destroy(chosen.gameObject);
+        Until(() => spare.IsConnected);
+        Line line = character.Say("Hi.");
+        Until(() => line.HasStarted);
+    }
+
     static void TheSelfTest()
     {
         SelfTestScene.Make();
@@ -121,7 +138,8 @@ static partial class Scenes
             window.Send("OnGUI");
             window.Send("Update");
         };
-        (EditorGUILayout.Typed["Executable"], EditorGUILayout.Typed["Port"], GUILayout.Click) = ("nowhere/kinesic", int.Parse(port), "Start");
+        (EditorGUILayout.Typed["Executable"], EditorGUILayout.Typed["Port"], GUILayout.Click) =
+            ("nowhere/kinesic", int.Parse(port), "Start");
         Until(() => EditorGUILayout.Status.StartsWith("Cannot start"));
         (EditorGUILayout.Typed["Executable"], GUILayout.Click) = (executable, "Start");
         Until(() => EditorGUILayout.Status.Contains("is running at"));
@@ -131,7 +149,8 @@ static partial class Scenes
         window.Send("OnEnable");
         Connect($"localhost:{port}");
         KinesicCharacter character = Figure();
-        (Selection.activeGameObject, GUILayout.Click) = (Bone(character, HumanBodyBones.Head).gameObject, "Preview on Figure");
+        (Selection.activeGameObject, GUILayout.Click) =
+            (Bone(character, HumanBodyBones.Head).gameObject, "Preview on Figure");
         Until(() => character.Current is { HasStarted: true });
         Check(EditorApplication.isPlaying && character.Current.Text.Contains("Hello"));
         GUILayout.Click = "Stop";
@@ -139,11 +158,14 @@ static partial class Scenes
         window.Send("OnDisable");
     }
 
-    /// <summary>Connects to a daemon of its own, which the test kills once, and then waits to be killed itself.</summary>
+    /// <summary>
+    /// Connects to a daemon of its own, which the test kills once, and then waits to be killed itself.
+    /// </summary>
     static void AShippedDaemon(string executable)
     {
         KinesicConnection connection = Connect("");
-        (connection.daemonExecutable, connection.daemonOptions, connection.token) = (executable, "--backend cpu", "sesame");
+        (connection.daemonExecutable, connection.daemonOptions, connection.token) =
+            (executable, "--backend cpu", "sesame");
         connection.onConnected.AddListener(() => Console.WriteLine("connected"));
         Until(() => false);
     }

@@ -14,7 +14,9 @@ using UnityEditor.AssetImporters;
 using UnityEngine;
 using Debug = UnityEngine.Debug;
 
-/// <summary>Runs the scene that the first argument names, in a project folder, and prints its log and findings as JSON.</summary>
+/// <summary>
+/// Runs the scene that the first argument names, in a project folder, and prints its log and findings as JSON.
+/// </summary>
 static partial class Scenes
 {
     const int Rate = 48000;
@@ -29,9 +31,11 @@ static partial class Scenes
         {
             var context = new AssetImportContext { assetPath = path };
             new KinesicClipImporter().OnImportAsset(context);
-            Resources.Assets.Add((Path.ChangeExtension(Path.GetRelativePath("Assets/Resources", path), null).Replace('\\', '/'), context.mainObject));
+            Resources.Assets.Add((Path.ChangeExtension(Path.GetRelativePath("Assets/Resources", path), null)
+                .Replace('\\', '/'), context.mainObject));
         }
-        typeof(Scenes).GetMethod(arguments[0], BindingFlags.Static | BindingFlags.NonPublic).Invoke(null, arguments[1..].ToArray<object>());
+        typeof(Scenes).GetMethod(arguments[0], BindingFlags.Static | BindingFlags.NonPublic)
+            .Invoke(null, arguments[1..].ToArray<object>());
         World.Stop();
         Console.WriteLine(JsonSerializer.Serialize(Found));
     }
@@ -45,7 +49,8 @@ static partial class Scenes
     {
         string message = "";
         try { action(); }
-        catch (Exception error) when (error is ArgumentException or InvalidOperationException) { message = error.Message; }
+        catch (Exception error) when (
+            error is ArgumentException or InvalidOperationException) { message = error.Message; }
         Check(message.Contains(cause), $"\"{message}\" names {cause}");
     }
 
@@ -73,7 +78,8 @@ static partial class Scenes
 
     static KinesicCharacter Figure() => StickFigure.Build().gameObject.AddComponent<KinesicCharacter>();
 
-    static Transform Bone(KinesicCharacter character, HumanBodyBones bone) => character.GetComponentsInChildren<Animator>()[0].GetBoneTransform(bone);
+    static Transform Bone(KinesicCharacter character, HumanBodyBones bone) =>
+        character.GetComponentsInChildren<Animator>()[0].GetBoneTransform(bone);
 
     static KinesicConnection Connect(string address)
     {
@@ -86,16 +92,20 @@ static partial class Scenes
     static AudioClip Ramp(double seconds, int channels = 1)
     {
         var clip = AudioClip.Create("ramp", (int)(seconds * Rate), channels, Rate, false);
-        clip.SetData(Enumerable.Range(0, clip.samples * channels).Select(n => (1 + n / channels / 8) / 32767f).ToArray(), 0);
+        clip.SetData(
+            Enumerable.Range(0, clip.samples * channels).Select(n => (1 + n / channels / 8) / 32767f).ToArray(), 0);
         return clip;
     }
 
-    /// <summary>The ramp's time at the loudspeaker, which is three blocks behind the mixer, or null in silence.</summary>
+    /// <summary>
+    /// The ramp's time at the loudspeaker, which is three blocks behind the mixer, or null in silence.
+    /// </summary>
     static double? HeardS(AudioSource source)
     {
         int at = (source?.Output.Count ?? 0) - 3 * AudioSettings.Block + (int)AudioSettings.Phase;
         return at >= 0 && source.Output[at] > 0 ? (source.Output[at] * 32767 - 0.5) * 8 / Rate : null;
     }
 
-    static int[] Levels(IEnumerable<float> samples) => samples.Select(sample => (int)MathF.Round(sample * 32767)).Where(level => level != 0).ToArray();
+    static int[] Levels(IEnumerable<float> samples) =>
+        samples.Select(sample => (int)MathF.Round(sample * 32767)).Where(level => level != 0).ToArray();
 }

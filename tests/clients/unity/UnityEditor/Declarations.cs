@@ -11,7 +11,8 @@ namespace UnityEditor
 {
     public enum MessageType { None, Info, Warning, Error }
 
-    [AttributeUsage(AttributeTargets.Method)] public sealed class MenuItem : Attribute { public MenuItem(string itemName) { } }
+    [AttributeUsage(AttributeTargets.Method)] public sealed class MenuItem
+        : Attribute { public MenuItem(string itemName) { } }
 
     public class EditorWindow : ScriptableObject
     {
@@ -54,10 +55,14 @@ namespace UnityEditor
 
     public sealed class EditorGUILayout
     {
-        public static string TextField(string label, string text, params GUILayoutOption[] options) => (string)Typed.GetValueOrDefault(label, text);
-        public static int DelayedIntField(string label, int value, params GUILayoutOption[] options) => (int)Typed.GetValueOrDefault(label, value);
-        public static Object ObjectField(string label, Object obj, Type objType, bool allowSceneObjects, params GUILayoutOption[] options) => obj;
-        public static void HelpBox(string message, MessageType type) => Status = type == MessageType.None ? Status : message;
+        public static string TextField(string label, string text, params GUILayoutOption[] options) =>
+            (string)Typed.GetValueOrDefault(label, text);
+        public static int DelayedIntField(string label, int value, params GUILayoutOption[] options) =>
+            (int)Typed.GetValueOrDefault(label, value);
+        public static Object ObjectField(
+            string label, Object obj, Type objType, bool allowSceneObjects, params GUILayoutOption[] options) => obj;
+        public static void HelpBox(string message, MessageType type) =>
+            Status = type == MessageType.None ? Status : message;
         public static void Space() { }
 
         internal static readonly Dictionary<string, object> Typed = new Dictionary<string, object>();

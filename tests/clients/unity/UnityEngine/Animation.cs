@@ -6,13 +6,16 @@ namespace UnityEngine
     public enum HumanBodyBones
     {
         Hips, LeftUpperLeg, RightUpperLeg, LeftLowerLeg, RightLowerLeg, LeftFoot, RightFoot, Spine, Chest, Neck, Head,
-        LeftShoulder, RightShoulder, LeftUpperArm, RightUpperArm, LeftLowerArm, RightLowerArm, LeftHand, RightHand, LeftToes,
+        LeftShoulder, RightShoulder, LeftUpperArm, RightUpperArm, LeftLowerArm, RightLowerArm, LeftHand, RightHand,
+            LeftToes,
         RightToes, LeftEye, RightEye, Jaw, LeftThumbProximal, LeftThumbIntermediate, LeftThumbDistal, LeftIndexProximal,
         LeftIndexIntermediate, LeftIndexDistal, LeftMiddleProximal, LeftMiddleIntermediate, LeftMiddleDistal,
-        LeftRingProximal, LeftRingIntermediate, LeftRingDistal, LeftLittleProximal, LeftLittleIntermediate, LeftLittleDistal,
+        LeftRingProximal, LeftRingIntermediate, LeftRingDistal, LeftLittleProximal, LeftLittleIntermediate,
+            LeftLittleDistal,
         RightThumbProximal, RightThumbIntermediate, RightThumbDistal, RightIndexProximal, RightIndexIntermediate,
         RightIndexDistal, RightMiddleProximal, RightMiddleIntermediate, RightMiddleDistal, RightRingProximal,
-        RightRingIntermediate, RightRingDistal, RightLittleProximal, RightLittleIntermediate, RightLittleDistal, UpperChest,
+        RightRingIntermediate, RightRingDistal, RightLittleProximal, RightLittleIntermediate, RightLittleDistal,
+            UpperChest,
         LastBone,
     }
 
@@ -42,7 +45,8 @@ namespace UnityEngine
 
     public class AvatarBuilder
     {
-        public static Avatar BuildHumanAvatar(GameObject go, HumanDescription humanDescription) => new Avatar { humanDescription = humanDescription };
+        public static Avatar BuildHumanAvatar(GameObject go, HumanDescription humanDescription) =>
+            new Avatar { humanDescription = humanDescription };
     }
 
     public class Animator : Behaviour
@@ -54,13 +58,16 @@ namespace UnityEngine
         public Transform GetBoneTransform(HumanBodyBones humanBoneId)
         {
             if (!isHuman) throw new InvalidOperationException("Avatar is null.");
-            string bone = avatar.humanDescription.human.FirstOrDefault(each => each.humanName == humanBoneId.ToString()).boneName;
-            return GetComponentsInChildren<Transform>().FirstOrDefault(each => hasTransformHierarchy && each.name == bone);
+            string bone = avatar.humanDescription.human.FirstOrDefault(each => each.humanName == humanBoneId.ToString())
+                .boneName;
+            return GetComponentsInChildren<Transform>()
+                .FirstOrDefault(each => hasTransformHierarchy && each.name == bone);
         }
     }
 
     public class AnimatorUtility
     {
-        public static void DeoptimizeTransformHierarchy(GameObject go) => go.Parts.OfType<Animator>().Single().hasTransformHierarchy = true;
+        public static void DeoptimizeTransformHierarchy(GameObject go) =>
+            go.Parts.OfType<Animator>().Single().hasTransformHierarchy = true;
     }
 }

@@ -12,7 +12,8 @@ namespace UnityEngine
     public sealed class AudioSettings
     {
         public static int outputSampleRate => 48000;
-        public static void GetDSPBufferSize(out int bufferLength, out int numBuffers) => (bufferLength, numBuffers) = (Block, 4);
+        public static void GetDSPBufferSize(out int bufferLength, out int numBuffers) =>
+            (bufferLength, numBuffers) = (Block, 4);
 
         internal const int Block = 1024;
         internal static bool IsDisabled;
@@ -37,7 +38,8 @@ namespace UnityEngine
         public bool LoadAudioData() => true;
 
         public static AudioClip Create(string name, int lengthSamples, int channels, int frequency, bool stream) =>
-            new AudioClip { name = name, Data = new float[lengthSamples * channels], channels = channels, frequency = frequency };
+            new AudioClip { name = name, Data = new float[lengthSamples * channels], channels = channels, frequency =
+                frequency };
 
         public bool GetData(float[] data, int offsetSamples)
         {
@@ -70,14 +72,16 @@ namespace UnityEngine
         public int timeSamples => (int)Math.Max(position, 0);
 
         public void Play() => PlayDelayed(0);
-        public void PlayDelayed(float delay) => (isStarted, isPaused, position) = (isActiveAndEnabled && !AudioSettings.IsDisabled, false, -delay * clip.frequency);
+        public void PlayDelayed(float delay) => (isStarted, isPaused, position) =
+            (isActiveAndEnabled && !AudioSettings.IsDisabled, false, -delay * clip.frequency);
         public void Stop() => (isStarted, position) = (false, 0);
         public void Pause() => isPaused = true;
         public void UnPause() => isPaused = false;
 
         public void GetOutputData(float[] samples, int channel)
         {
-            if (Output.Count >= samples.Length) Output.CopyTo(Output.Count - samples.Length, samples, 0, samples.Length);
+            if (Output.Count >= samples.Length)
+                Output.CopyTo(Output.Count - samples.Length, samples, 0, samples.Length);
         }
 
         internal bool HasOneShot;
@@ -89,7 +93,8 @@ namespace UnityEngine
             {
                 bool isHeard = isStarted && !isPaused && !AudioListener.pause;
                 Output.Add(isHeard && position >= 0 ? clip.Data[(int)position * clip.channels] : 0);
-                if (!isHeard || (position += (double)clip.frequency / AudioSettings.outputSampleRate) < clip.samples) continue;
+                if (!isHeard || (position += (double)clip.frequency / AudioSettings.outputSampleRate) < clip.samples)
+                    continue;
                 if (loop) position -= clip.samples;
                 else Stop();
             }

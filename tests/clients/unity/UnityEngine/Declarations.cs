@@ -1,5 +1,5 @@
-// The parts of Unity's API that the package uses, with just enough behaviour to run it. What is public here is public in
-// Unity, with the same signature. What is internal belongs to the tests.
+// The parts of Unity's API that the package uses, with just enough behaviour to run it. What is public here is public
+// in Unity, with the same signature. What is internal belongs to the tests.
 using System;
 using System.Collections.Generic;
 using System.Linq;
@@ -15,10 +15,14 @@ namespace UnityEngine
     [AttributeUsage(AttributeTargets.Class)] public sealed class PreferBinarySerialization : Attribute { }
     [AttributeUsage(AttributeTargets.Class)] public sealed class DisallowMultipleComponent : Attribute { }
     public sealed class AddComponentMenu : Attribute { public AddComponentMenu(string menuName) { } }
-    [AttributeUsage(AttributeTargets.Field)] public class TooltipAttribute : Attribute { public TooltipAttribute(string tooltip) { } }
-    [AttributeUsage(AttributeTargets.Field)] public class HeaderAttribute : Attribute { public HeaderAttribute(string header) { } }
-    [AttributeUsage(AttributeTargets.Field)] public sealed class RangeAttribute : Attribute { public RangeAttribute(float min, float max) { } }
-    [AttributeUsage(AttributeTargets.Field)] public sealed class MinAttribute : Attribute { public MinAttribute(float min) { } }
+    [AttributeUsage(AttributeTargets.Field)] public class TooltipAttribute
+        : Attribute { public TooltipAttribute(string tooltip) { } }
+    [AttributeUsage(AttributeTargets.Field)] public class HeaderAttribute
+        : Attribute { public HeaderAttribute(string header) { } }
+    [AttributeUsage(AttributeTargets.Field)] public sealed class RangeAttribute
+        : Attribute { public RangeAttribute(float min, float max) { } }
+    [AttributeUsage(AttributeTargets.Field)] public sealed class MinAttribute
+        : Attribute { public MinAttribute(float min) { } }
     [AttributeUsage(AttributeTargets.Field)] public sealed class TextAreaAttribute : Attribute { }
 
     [AttributeUsage(AttributeTargets.Class)]
@@ -36,7 +40,8 @@ namespace UnityEngine
         public static Vector3 operator -(Vector3 a, Vector3 b) => Of(a.Value - b.Value);
         public static Vector3 Scale(Vector3 a, Vector3 b) => Of(a.Value * b.Value);
         public static float Angle(Vector3 from, Vector3 to) =>
-            MathF.Atan2(N.Vector3.Cross(from.Value, to.Value).Length(), N.Vector3.Dot(from.Value, to.Value)) * 180 / MathF.PI;
+            MathF.Atan2(N.Vector3.Cross(from.Value, to.Value).Length(), N.Vector3.Dot(from.Value, to.Value))
+                * 180 / MathF.PI;
 
         internal N.Vector3 Value => new N.Vector3(x, y, z);
         internal static Vector3 Of(N.Vector3 v) => new Vector3(v.X, v.Y, v.Z);
@@ -77,7 +82,8 @@ namespace UnityEngine
 
     public sealed class Resources
     {
-        public static T Load<T>(string path) where T : Object => Assets.Where(a => a.Path == path).Select(a => a.Asset).OfType<T>().FirstOrDefault();
+        public static T Load<T>(string path) where T : Object =>
+            Assets.Where(a => a.Path == path).Select(a => a.Asset).OfType<T>().FirstOrDefault();
 
         internal static readonly List<(string Path, Object Asset)> Assets = new List<(string, Object)>();
     }

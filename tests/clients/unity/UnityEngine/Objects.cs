@@ -15,18 +15,21 @@ namespace UnityEngine
         public static void DontDestroyOnLoad(Object target) { }
 
         // As in Unity, a destroyed object equals null.
-        public static bool operator ==(Object x, Object y) => ReferenceEquals(x is { IsDestroyed: false } ? x : null, y is { IsDestroyed: false } ? y : null);
+        public static bool operator ==(Object x, Object y) =>
+            ReferenceEquals(x is { IsDestroyed: false } ? x : null, y is { IsDestroyed: false } ? y : null);
         public static bool operator !=(Object x, Object y) => !(x == y);
         public override bool Equals(object other) => this == other as Object;
         public override int GetHashCode() => base.GetHashCode();
 
         internal bool IsDestroyed;
-        internal T Alive<T>(T value) => IsDestroyed ? throw new InvalidOperationException("the object has been destroyed") : value;
+        internal T Alive<T>(T value) =>
+            IsDestroyed ? throw new InvalidOperationException("the object has been destroyed") : value;
 
         internal void Send(string message)
         {
             if (!World.Methods.TryGetValue((GetType(), message), out MethodInfo method))
-                World.Methods[(GetType(), message)] = method = GetType().GetMethod(message, BindingFlags.Instance | BindingFlags.NonPublic);
+                World.Methods[(GetType(), message)] = method =
+                    GetType().GetMethod(message, BindingFlags.Instance | BindingFlags.NonPublic);
             method?.Invoke(this, null);
         }
     }
@@ -47,8 +50,10 @@ namespace UnityEngine
         }
 
         public Transform transform { get; }
-        public bool activeInHierarchy => isActive && (transform?.parent == null || transform.parent.gameObject.activeInHierarchy);
-        public T GetComponentInParent<T>() => Parts.OfType<T>().FirstOrDefault() ?? (transform.parent == null ? default : transform.parent.gameObject.GetComponentInParent<T>());
+        public bool activeInHierarchy =>
+            isActive && (transform?.parent == null || transform.parent.gameObject.activeInHierarchy);
+        public T GetComponentInParent<T>() => Parts.OfType<T>().FirstOrDefault()
+            ?? (transform.parent == null ? default : transform.parent.gameObject.GetComponentInParent<T>());
 
         public T AddComponent<T>() where T : Component
         {
@@ -67,7 +72,8 @@ namespace UnityEngine
         }
 
         internal readonly List<Component> Parts = new List<Component>();
-        internal IEnumerable<Component> PartsBelow => Parts.Concat(transform.Children.SelectMany(child => child.gameObject.PartsBelow));
+        internal IEnumerable<Component> PartsBelow =>
+            Parts.Concat(transform.Children.SelectMany(child => child.gameObject.PartsBelow));
     }
 
     public class Component : Object
@@ -75,7 +81,8 @@ namespace UnityEngine
         public GameObject gameObject { get; internal set; }
         public Transform transform => Alive(gameObject.transform);
         public T[] GetComponentsInChildren<T>() => gameObject.PartsBelow.OfType<T>().ToArray();
-        public bool TryGetComponent<T>(out T component) => (component = gameObject.Parts.OfType<T>().FirstOrDefault()) != null;
+        public bool TryGetComponent<T>(out T component) =>
+            (component = gameObject.Parts.OfType<T>().FirstOrDefault()) != null;
     }
 
     public class Behaviour : Component
@@ -113,17 +120,20 @@ namespace UnityEngine
         public Quaternion localRotation
         {
             get => Alive(rotation);
-            set => rotation = N.Quaternion.Normalize(Alive(value).Value) is var q ? new Quaternion(q.X, q.Y, q.Z, q.W) : default;
+            set => rotation = N.Quaternion.Normalize(Alive(value).Value) is var q
+                ? new Quaternion(q.X, q.Y, q.Z, q.W) : default;
         }
 
         public void SetParent(Transform parent, bool worldPositionStays) => (this.parent = parent).Children.Add(this);
 
         public Vector3 InverseTransformVector(Vector3 vector) =>
-            N.Matrix4x4.Invert(Matrix, out N.Matrix4x4 inverse) ? Vector3.Of(N.Vector3.TransformNormal(vector.Value, inverse)) : default;
+            N.Matrix4x4.Invert(Matrix, out N.Matrix4x4 inverse)
+                ? Vector3.Of(N.Vector3.TransformNormal(vector.Value, inverse)) : default;
 
         internal readonly List<Transform> Children = new List<Transform>();
 
-        internal N.Matrix4x4 Matrix => N.Matrix4x4.CreateScale(localScale.Value) * N.Matrix4x4.CreateFromQuaternion(rotation.Value)
+        internal N.Matrix4x4 Matrix =>
+            N.Matrix4x4.CreateScale(localScale.Value) * N.Matrix4x4.CreateFromQuaternion(rotation.Value)
             * N.Matrix4x4.CreateTranslation(localPosition.Value) * (parent?.Matrix ?? N.Matrix4x4.Identity);
     }
 
@@ -132,12 +142,14 @@ namespace UnityEngine
     {
         public static readonly List<Behaviour> Behaviours = new List<Behaviour>();
         public static readonly List<Object> Doomed = new List<Object>();
-        public static readonly Dictionary<(Type, string), MethodInfo> Methods = new Dictionary<(Type, string), MethodInfo>();
+        public static readonly Dictionary<(Type, string), MethodInfo> Methods = new Dictionary<(Type, string),
+            MethodInfo>();
 
         /// <summary>Stands for the Animators, between Update and LateUpdate.</summary>
         public static Action Animate;
 
-        static Behaviour[] InOrder => Behaviours.OrderBy(b => b.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0).ToArray();
+        static Behaviour[] InOrder =>
+            Behaviours.OrderBy(b => b.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0).ToArray();
 
         public static void Refresh()
         {
@@ -157,7 +169,8 @@ namespace UnityEngine
             }
             foreach (Behaviour each in InOrder.Where(b => b.isActiveAndEnabled && b.HasStarted)) each.Send("Update");
             Animate?.Invoke();
-            foreach (Behaviour each in InOrder.Where(b => b.isActiveAndEnabled && b.HasStarted)) each.Send("LateUpdate");
+            foreach (Behaviour each in InOrder.Where(b => b.isActiveAndEnabled && b.HasStarted))
+                each.Send("LateUpdate");
             Bury();
         }
 
