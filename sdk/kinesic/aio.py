@@ -16,7 +16,7 @@ from kinesic.client.characters import (
 )
 from kinesic.client.events import Event, EventQueue
 from kinesic.client.lines import BaseLine, Frame, Pcm, Words
-from kinesic.client.link import DEFAULT_URL, Link
+from kinesic.client.link import DEFAULT_URL, CaFile, Link
 from kinesic.client.waiting import check_timeout
 
 if TYPE_CHECKING:
@@ -154,5 +154,7 @@ class Client:
         await wrap_future(self._link.close())
 
 
-def connect(url: str = DEFAULT_URL, *, token: str | None = None, timeout: float = 10.0) -> Client:
-    return Client(Link.to(url, token, timeout))
+def connect(
+    url: str = DEFAULT_URL, *, token: str | None = None, timeout: float = 10.0, ca_file: CaFile = None
+) -> Client:
+    return Client(Link.to(url, token, timeout, ca_file))

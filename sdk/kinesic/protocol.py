@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from itertools import count, pairwise
+from typing import Annotated, Any, Literal, NoReturn, Self, TypeAlias, TypeVar
 
 import msgpack
 import numpy as np
@@ -27,8 +27,13 @@ MAX_MESSAGE_BYTES = 2 << 20
 MAX_ITEMS = 4096
 MAX_PIECE_BYTES = 1 << 16
 MAX_FILE_BYTES = 256 << 20
+MAX_CHANNELS = 16
 MAX_WORDS = 20_000
 LATEST_WORD_S = 4 * 3600
+MAX_CONTAINERS = 1 << 17
+"""Arrays and maps in a message. An empty one takes a byte on the wire, and 64 in memory."""
+MAX_BANNED = 1024
+MIN_SIGNING_BYTES = 32
 
 MOVING_BONES = tuple(b for b in BONES if not b.endswith(("hips", "Eye", "jaw", "Leg", "Foot", "Toes")))
 FRAME_BYTES = len(MOVING_BONES) * 4 * 2
@@ -62,11 +67,25 @@ def join_items(packed_items: Sequence[bytes]) -> bytes:
     return b"".join([b"\xdc", len(packed_items).to_bytes(2, "big"), *packed_items])
 
 
+def _no_extension(*_: object) -> NoReturn:
+    raise ValueError("the protocol has no extension types")
+
+
 def unpack_message(message: bytes | str) -> list[Item]:
     if isinstance(message, str):
         raise InputError("a message must be binary msgpack, not text")
+    containers = count(1)
+
+    def counted(container: object) -> object:
+        if next(containers) > MAX_CONTAINERS:
+            raise LimitError(f"a message has more than the limit of {MAX_CONTAINERS} arrays and maps")
+        return container
+
+    hook = counted if len(message) > MAX_CONTAINERS else None
     try:
-        items = msgpack.unpackb(message)
+        items = msgpack.unpackb(message, list_hook=hook, object_hook=hook, max_ext_len=0, ext_hook=_no_extension)
+    except LimitError:
+        raise
     except (ValueError, msgpack.UnpackException) as error:
         raise InputError("a message is not valid msgpack") from error
     if not isinstance(items, list) or not all(isinstance(i, dict) and isinstance(i.get("type"), str) for i in items):
@@ -109,7 +128,7 @@ def validate(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         where = " ".join([model.__name__.lower(), ".".join(map(str, first["loc"]))]).strip()
-        kind = LimitError if first["type"].endswith("_too_long") else InputError
+        kind = LimitError if first["type"].endswith("too_long") else InputError
         cause = first.get("ctx", {}).get("error", first["msg"])
         raise (type(cause) if isinstance(cause, InputError) else kind)(f"{where}: {cause}") from None
 
@@ -117,6 +136,8 @@ def validate(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
 def _in_order(words: list[tuple[str, float, float]]) -> list[tuple[str, float, float]]:
     if len(words) > MAX_WORDS:
         raise LimitError(f"more than the limit of {MAX_WORDS} words")
+    if sum(len(text) for text, _, _ in words) > MAX_TEXT_CHARACTERS:
+        raise LimitError(f"more than the limit of {MAX_TEXT_CHARACTERS} characters")
     if any(end < start for _, start, end in words) or any(b[1] < a[1] for a, b in pairwise(words)):
         raise InputError("words must come in order of time, and end no earlier than they start")
     return words
@@ -128,9 +149,18 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _few_banned(direction: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(banned := direction.get("banned"), list | tuple) and len(banned) > MAX_BANNED:
+        raise LimitError(f"more than the limit of {MAX_BANNED} banned gestures")
+    return direction
+
+
+_Direction = Annotated[dict[str, Any], Field(max_length=64), AfterValidator(_few_banned)]
 _Name = Annotated[str, Field(min_length=1, max_length=64)]
 _Seconds = Annotated[float, Field(ge=-1e6, le=1e6)]
 _WordSeconds = Annotated[float, Field(ge=0, le=LATEST_WORD_S)]
+# Without `fail_fast`, a million wrong entries would each get a report.
+_Words = Annotated[list[tuple[str, _WordSeconds, _WordSeconds]], Field(fail_fast=True), AfterValidator(_in_order)]
 _SampleRate = Annotated[int, Field(ge=MIN_SAMPLE_RATE, le=MAX_SAMPLE_RATE)]
 
 
@@ -164,7 +194,7 @@ class ForCharacter(Request):
 
 class Character(ForCharacter):
     seed: Annotated[int, Field(ge=0, lt=1 << 32)] | None = None
-    direction: dict[str, Any] = {}
+    direction: _Direction = Field(default={})
     frames: bool = True
     audio: bool = True
     idle: bool = False
@@ -177,7 +207,7 @@ class Leave(ForCharacter):
 
 
 class Direct(ForCharacter):
-    direction: dict[str, Any]
+    direction: _Direction
 
 
 class Pause(ForCharacter):
@@ -199,18 +229,23 @@ class ForLine(ForCharacter):
 
 class Text(ForLine):
     text: Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS), AfterValidator(_not_blank)] | None = None
-    words: Annotated[list[tuple[str, _WordSeconds, _WordSeconds]], AfterValidator(_in_order)] | None = None
+    words: _Words | None = None
 
     @property
     def has_text(self) -> bool:
         return bool(self.text or self.words)
+
+    @property
+    def text_size(self) -> int:
+        """In characters, of the text or of the words, whichever is longer."""
+        return max(len(self.text or ""), sum(len(text) + 1 for text, _, _ in self.words or ()) - 1)
 
     def timed_words(self) -> list[Word] | None:
         return [Word(*word) for word in self.words] if self.words else None
 
 
 class NewLine(Text):
-    channels: Annotated[int, Field(ge=1, le=16)] = 1
+    channels: Annotated[int, Field(ge=1, le=MAX_CHANNELS)] = 1
     replace: bool = False
     realtime: bool = True
     precise: bool = False

@@ -56,14 +56,13 @@ def test_serve_prints_an_address_that_works():
 def test_demo_opens_the_browser_on_a_page_that_is_served(monkeypatch):
     pages = Queue()
 
-    def serve_one_page(engine, settings, ready, _):
+    def serve_one_page(engine, settings, ready, *_):
         with serving_in_thread(engine, settings) as addresses:
             ready(addresses)
             page = pages.get(timeout=30)
             assert page == f"{addresses.http_url}/?demo"
             with build_opener(ProxyHandler({})).open(page) as response:
                 assert b"<canvas" in response.read()
-        raise KeyboardInterrupt
 
     monkeypatch.setattr(webbrowser, "open", pages.put)
     monkeypatch.setattr(serve, "serve_until", serve_one_page)

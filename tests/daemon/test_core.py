@@ -3,6 +3,7 @@
 import io
 import random
 import weakref
+from dataclasses import replace
 
 import msgpack
 import numpy as np
@@ -11,7 +12,7 @@ import soundfile
 from virtual_daemon import RATE, SAMPLES, Client, World, largest_wrist_step_m, pcm
 
 from kinesic import protocol
-from kinesic_server.daemon import core as core_module
+from kinesic_server.daemon import limits
 from kinesic_server.engine import Performer
 
 
@@ -387,7 +388,7 @@ def test_a_refused_hello_ends_the_connection(engine, first, code):
 
 
 def test_a_full_daemon_refuses_more_characters_by_name(world, monkeypatch):
-    monkeypatch.setattr(core_module, "MAX_CHARACTERS", 1)
+    monkeypatch.setattr(limits, "DAEMON", replace(limits.DAEMON, characters=1))
     world.join("a")
     error = world.join("b").one("error")
     assert (error["code"], error["message"]) == ("limit", "the daemon has its limit of 1 characters")

@@ -17,7 +17,7 @@ from kinesic.client.characters import (
 )
 from kinesic.client.events import Event, EventQueue
 from kinesic.client.lines import BaseLine, Frame, Pcm, Words
-from kinesic.client.link import DEFAULT_URL, Link
+from kinesic.client.link import DEFAULT_URL, CaFile, Link
 from kinesic.client.waiting import check_timeout
 
 if TYPE_CHECKING:
@@ -172,6 +172,8 @@ class Client:
         _wait(self._link.close())
 
 
-def connect(url: str = DEFAULT_URL, *, token: str | None = None, timeout: float = 10.0) -> Client:
+def connect(
+    url: str = DEFAULT_URL, *, token: str | None = None, timeout: float = 10.0, ca_file: CaFile = None
+) -> Client:
     """Connect to a daemon at `ws://HOST:PORT/SCENE`, or over ZeroMQ at `tcp://HOST:PORT/SCENE`."""
-    return Client(Link.to(url, token, timeout))
+    return Client(Link.to(url, token, timeout, ca_file))

@@ -5,6 +5,9 @@ default loop does not.
 """
 
 import asyncio
+import logging
+import os
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -22,20 +25,33 @@ DEFAULT_URL = f"ws://127.0.0.1:{protocol.DEFAULT_PORT}"
 _CLOSE_TIMEOUT_S = 5.0
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 4.0
 
+_socket_log = logging.getLogger("kinesic.websockets")
+_socket_log.setLevel(logging.INFO)  # At DEBUG it logs messages, with their speech and tokens.
+
 
 class Pipe(NamedTuple):
     send: Callable[[bytes], Awaitable[object]]
     receive: Callable[[], Awaitable[bytes | str]]
 
 
+CaFile: TypeAlias = str | os.PathLike[str] | None
 Dialler: TypeAlias = Callable[[], AbstractAsyncContextManager[Pipe]]
 
 
 @asynccontextmanager
-async def _websocket(url: str) -> AsyncIterator[Pipe]:
+async def _websocket(url: str, tls: ssl.SSLContext | None) -> AsyncIterator[Pipe]:
     from websockets.asyncio.client import connect
 
-    async with connect(url, compression=None, max_size=None, ping_interval=None, open_timeout=None, proxy=None) as ws:
+    async with connect(
+        url,
+        ssl=tls,
+        logger=_socket_log,
+        compression=None,
+        max_size=None,
+        ping_interval=None,
+        open_timeout=None,
+        proxy=None,
+    ) as ws:
         yield Pipe(ws.send, ws.recv)
 
 
@@ -62,13 +78,24 @@ async def _zeromq(endpoint: str) -> AsyncIterator[Pipe]:
             socket.linger = round(1000 * _CLOSE_TIMEOUT_S)
 
 
-def dialler(url: str) -> Dialler:
+def _trusting(ca_file: CaFile) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=None if ca_file is None else os.fspath(ca_file))
+    except OSError as error:
+        raise InputError(f"cannot read {ca_file} as PEM certificates: {error.strerror}") from error
+
+
+def dialler(url: str, ca_file: CaFile = None) -> Dialler:
     try:
         parts = urlsplit(url)
+        if ca_file is not None and parts.scheme != "wss":
+            raise InputError("`ca_file` needs a wss:// address; no other is encrypted")
         if parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0:
-            return partial(_websocket, url)
+            return partial(_websocket, url, _trusting(ca_file) if parts.scheme == "wss" else None)
         if parts.scheme == "tcp" and parts.hostname and parts.port:
             return partial(_zeromq, f"tcp://{parts.netloc}")
+    except InputError:
+        raise
     except (ValueError, AttributeError, TypeError):
         pass
     raise InputError(f"{url!r} is not a daemon's address, such as {DEFAULT_URL} or tcp://127.0.0.1:7448")
@@ -95,8 +122,8 @@ class Link:
         self._hung_up = asyncio.Event()
 
     @classmethod
-    def to(cls, url: str, token: str | None, timeout_s: float) -> Self:
-        dial = dialler(url)
+    def to(cls, url: str, token: str | None, timeout_s: float, ca_file: CaFile = None) -> Self:
+        dial = dialler(url, ca_file)
         check_timeout(timeout_s)
         return cls(Session(unquote(urlsplit(url).path).strip("/"), token), dial, f"the daemon at {url}", timeout_s)
 
@@ -159,6 +186,10 @@ class Link:
                 self.session.give_up_after(self._timeout_s, self._unreachable("it has not come back"))
 
     def _unreachable(self, cause: object) -> DaemonError:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return DaemonError(
+                f"cannot trust {self._name}: {cause.verify_message}. A private certificate needs `ca_file`."
+            )
         return DaemonError(f"cannot reach {self._name}: {cause}. Is `kinesic serve` running?")
 
     async def _converse(self) -> None:

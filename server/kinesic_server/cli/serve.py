@@ -1,10 +1,12 @@
 import gc
 import logging
 import os
+import signal
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from threading import Thread
 from typing import Annotated
 
@@ -31,14 +33,22 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="A web origin that may connect without a token.")
     ] = None,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A PEM certificate chain: serve wss:// and https://.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, if that is in another file.")] = None,
+    max_moving: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Characters in motion at once. By default, what keeps them on time."),
+    ] = None,
     exit_with_parent: Annotated[
         bool, typer.Option("--exit-with-parent", help="Stop when the program that started this does, even by a crash.")
     ] = False,
 ) -> None:
-    """Run the daemon until Ctrl-C."""
+    """Run the daemon until Ctrl-C, which gives lines up to 10 s to finish."""
     if exit_with_parent:
         _exit_with_parent()
-    settings = Settings(host, port, zmq, token, tuple(allow_origin or ()))
+    settings = Settings(host, port, zmq, token, tuple(allow_origin or ()), tls_cert, tls_key, max_moving)
     run(open_engine(pack, backend, model, gestures), settings)
 
 
@@ -67,6 +77,23 @@ def run(engine: Engine, settings: Settings, then: Callable[[Addresses], object] 
         print(f"Kinesic is listening on {urls} ({engine.backend_name}). Viewer: {addresses.http_url}", flush=True)
         then(addresses)
 
+    drain: Future[None] = Future()
+    stop: Future[None] = Future()
+
+    def on_signal(*_: object) -> None:
+        if not drain.done():
+            drain.set_result(None)
+            # Not `print`, which the signal may have interrupted. A game that has gone leaves the pipe closed.
+            with suppress(OSError):
+                os.write(2, b"Stopping: lines have up to 10 s to finish. Ctrl-C again stops at once.\n")
+        elif not stop.done():
+            stop.set_result(None)
+
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    with suppress(KeyboardInterrupt):
-        serve_until(engine, settings, announce, Future())
+    numbers = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
+    before = {number: signal.signal(number, on_signal) for number in numbers}
+    try:
+        serve_until(engine, settings, announce, stop, drain)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

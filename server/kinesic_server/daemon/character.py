@@ -28,8 +28,8 @@ _HISTORY_STEPS = 24
 
 
 class Character:
-    def __init__(self, name: str, engine: Engine) -> None:
-        self.name = name
+    def __init__(self, scene: str, name: str, engine: Engine) -> None:
+        self.scene, self.name = scene, name
         self.seed = secrets.randbits(32)
         self.direction = Direction()
         self.subscribers: dict[Peer, protocol.Character] = {}
@@ -45,7 +45,7 @@ class Character:
         self._fresh = True
         self._chosen: set[str] = set()
         """The seed and the fields of the direction, as far as anyone has set them."""
-        self._watched = self._wants_idle = self._wants_clock = False
+        self.watched = self._wants_idle = self._wants_clock = False
         self._history: deque[tuple[Line, int, Floats]] = deque(maxlen=_HISTORY_STEPS)
         self._played: Floats | None = None
         self._gesture_frames_left = 0
@@ -100,7 +100,7 @@ class Character:
 
     def _count_watchers(self) -> None:
         watchers = [s for s in self.subscribers.values() if s.frames or s.audio]
-        self._watched, self._wants_idle = bool(watchers), any(s.idle for s in watchers)
+        self.watched, self._wants_idle = bool(watchers), any(s.idle for s in watchers)
         self._wants_clock = any(s.clock for s in self.subscribers.values())
 
     def publish(self, line: Line, item: protocol.Item) -> None:
@@ -274,19 +274,19 @@ class Character:
         due = math.floor((position_s + self.playhead.delay_s + LEAD_S) * FPS) + 1
         if (frames := line.frames) is not None:
             due = min(due, frames)
-        if not self._watched:
+        if not self.watched:
             self._skip(line, due)
         end = min(due, speech.made)
-        needs_step = self._watched and speech.made < due and speech.ready_steps > 0
+        needs_step = self.watched and speech.made < due and speech.ready_steps > 0
         if not line.started:
-            if end <= 0 and frames != 0 and self._watched:
+            if end <= 0 and frames != 0 and self.watched:
                 return needs_step
             self._start(line, now_s)
         elif needs_step and due - speech.made <= STEP_FRAMES:
             return True  # One item after the step, rather than one before it and one after.
         for item in line.news():
             self.publish(line, item)
-        if self._watched:
+        if self.watched:
             for item in line.frames_until(end):
                 self._publish_frames(line, item, now_s)
         return needs_step

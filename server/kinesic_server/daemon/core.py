@@ -1,10 +1,8 @@
 """The daemon without its sockets: messages in, messages out, on whatever clock it is given."""
 
-import logging
 import math
-import secrets
 import time
-from collections import deque
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -12,27 +10,28 @@ from typing import TypeAlias, get_args
 
 from kinesic import __version__, protocol
 from kinesic.direction import Style
-from kinesic.errors import InputError, KinesicError, LimitError
+from kinesic.errors import DaemonError, InputError, LimitError
 from kinesic.humanoid import FPS
+from kinesic_server.daemon import limits
+from kinesic_server.daemon.access import Gate
 from kinesic_server.daemon.character import Character
-from kinesic_server.daemon.line import Line
+from kinesic_server.daemon.faults import FAILED, log_fault
+from kinesic_server.daemon.line import TEXT_CHARACTER_BYTES, Line
+from kinesic_server.daemon.load import Load
 from kinesic_server.daemon.peer import MAX_UNREAD_BYTES, Peer
 from kinesic_server.daemon.scheduler import Scheduler
 from kinesic_server.engine import Engine
 
-MAX_PEERS = 500
-MAX_CHARACTERS = 2000
-MAX_LINES = 1024
-MAX_HELD_AUDIO_BYTES = 2 << 30
 EXPIRY_S = 120.0
+DRAIN_S = 10.0
+STOPPING = "the daemon is stopping"
 
 TICK_S = 0.05
 _QUICK_TEXT_CHARACTERS = 500
 _SLICE_S = 0.003
 """How long one connection's requests may take at a time, so that a crowd which starts does not hold up the rest."""
-_MAX_BACKLOG_BYTES = 4 * protocol.MAX_MESSAGE_BYTES
-
-_log = logging.getLogger("kinesic")
+_PLAY_OUT_S = 0.4
+"""How far a player may be behind a line's clock."""
 
 Offload: TypeAlias = Callable[[Callable[[], list[str]]], Future[list[str]]]
 
@@ -50,24 +49,33 @@ class Core:
         offload: Offload,
         *,
         token: str | None = None,
+        max_moving: int | None = None,
         clock: Callable[[], float] = time.perf_counter,
+        cpu_clock: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        self.peers: set[Peer] = set()
+        self.peers: dict[Peer, None] = {}
+        """Oldest first."""
         self.characters: dict[tuple[str, str], Character] = {}
-        self._engine, self._offload, self._token, self._clock = engine, offload, token, clock
-        self._scheduler = Scheduler(engine)
+        self.gate, self.scheduler, self.load = Gate(token), Scheduler(engine), Load(cpu_clock, clock(), max_moving)
+        self.errors: Counter[str] = Counter()
+        self.held_bytes = limits.Usage("held_bytes", "MB of waiting audio and text", 1 << 20)
+        self.stopping = False
+        self._engine, self._offload, self._clock = engine, offload, clock
+        self._connections = limits.Usage("connections", "connections")
+        self._character_count = limits.Usage("characters", "characters")
         self._dirty: set[Peer] = set()
-        self._backlogged: deque[Peer] = deque()
+        self._backlogged: dict[Peer, None] = {}
         self._preparing: dict[Line, Character] = {}
-        self._held_bytes = 0
-        self._tick = int(clock() / TICK_S)
+        self._stop_at_s = math.inf
+        self._speaking_at_s: dict[str, float] = {}
+        self._tick, self._turn = int(clock() / TICK_S), 0
 
     def connect(self, scene: str = "") -> Peer:
-        peer = Peer(scene, self._dirty)
-        if len(self.peers) < MAX_PEERS:
-            self.peers.add(peer)
-        else:
-            self._refuse(peer, "limit", f"the daemon has its limit of {MAX_PEERS} connections")
+        # Those who never say hello must not keep out those who would. The greeted are counted in `_greet`.
+        if len(self.peers) > limits.DAEMON.connections and (mute := [p for p in self.peers if not p.greeted]):
+            self._refuse(mute[0], "hello", "no hello came")
+        peer = Peer(scene, self._dirty, self.errors)
+        self.peers[peer] = None
         return peer
 
     def disconnect(self, peer: Peer) -> None:
@@ -76,59 +84,93 @@ class Core:
         self._close(peer)
 
     def _close(self, peer: Peer) -> None:
-        peer.closed = True
         self._dirty.add(peer)
-        self.peers.discard(peer)
+        if peer.closed:
+            return
+        peer.closed = True
+        del self.peers[peer]
+        if peer.greeted:
+            self._connections.give_back(peer.scene)
         for character in list(peer.characters.values()):
             self._leave(peer, character, self._clock())
 
-    def receive(self, peer: Peer, message: bytes | str) -> None:
-        try:
-            items = protocol.unpack_message(message)
-        except InputError as error:
-            self._handle_requests(peer, math.inf)
-            self._report(peer, error, {})
-            return
-        peer.requests += items
-        peer.request_bytes += len(message)
-        # Catching up at once stops the transport from reading, which slows a client that sends too fast.
-        self._handle_requests(peer, math.inf if peer.request_bytes > _MAX_BACKLOG_BYTES else _SLICE_S)
+    def receive(self, peer: Peer, message: bytes | str) -> bool:
+        """Returns whether some of the peer's requests have to wait, which `Peer.caught_up` will tell the end of."""
+        peer.messages.append(message)
+        peer.message_bytes += len(message)
+        if peer not in self._backlogged:
+            self._handle_requests(peer, _SLICE_S - (peer.spent_s if peer.turn == self._turn else 0))
+        return peer in self._backlogged
 
     def _handle_requests(self, peer: Peer, for_s: float) -> None:
         """Handle a peer's requests in order, and leave to `work` those that there is no time for."""
-        start_s = self._clock()
-        while peer.requests and not peer.closed:
-            if (now_s := self._clock()) - start_s > for_s:
-                if peer not in self._backlogged:
-                    self._backlogged.append(peer)
+        self._backlogged.pop(peer, None)
+        now_s = start_s = self._clock()
+        while (peer.requests or peer.messages) and not peer.closed:
+            if now_s - start_s > for_s:
+                self._backlogged[peer] = None
                 return
-            item = peer.requests.popleft()
+            item: protocol.Item = {}
             try:
-                self._handle(peer, item, now_s)
+                if peer.requests:
+                    self._handle(peer, item := peer.requests.popleft(), now_s)
+                else:
+                    self._unpack(peer)
             except Exception as error:
                 self._report(peer, error, item)
+            now_s = self._clock()
+        peer.spent_s = now_s - start_s + (peer.spent_s if peer.turn == self._turn else 0)
+        peer.turn = self._turn
         peer.requests.clear()
-        peer.request_bytes = 0
+        peer.messages.clear()
+        peer.message_bytes = 0
+        peer.caught_up()
+
+    def _unpack(self, peer: Peer) -> None:
+        message = peer.messages.popleft()
+        peer.message_bytes -= len(message)
+        if len(message) > protocol.MAX_MESSAGE_BYTES:
+            self._refuse(peer, "limit", f"a message is larger than the limit of {protocol.MAX_MESSAGE_BYTES >> 20} MB")
+        else:
+            peer.requests += protocol.unpack_message(message)
 
     def work(self) -> float:
         """Do a little of what is due, at most one batch. Returns the seconds until it should be called again."""
+        self._turn += 1
         if self._backlogged:
-            self._handle_requests(self._backlogged.popleft(), _SLICE_S)
+            self._handle_requests(next(iter(self._backlogged)), _SLICE_S)
         now_s = self._clock()
         if self._preparing:
             self._accept_prepared(now_s)
         if (tick := int(now_s / TICK_S + 1e-6)) > self._tick:
             self._run_tick(tick, now_s)
-        if live := self._scheduler.busy:
-            for character in self._scheduler.step_live(now_s):
+        if worked := self.scheduler.busy:
+            for character in self.scheduler.step_live(now_s):
                 for peer in character.subscribers:
                     peer.wake()
-        worked = live or self._scheduler.step_bakes(now_s)
-        if not self._scheduler.busy:
+        elif self.scheduler.baking:
+            with self.load.aside("baking"):
+                worked = self.scheduler.step_bakes(now_s)
+        if not self.scheduler.busy:
             self._flush()
         if worked or self._backlogged:
             return 0.0
-        return max(0.0, (self._tick + 1) * TICK_S - self._clock()) if self.characters else 60.0
+        if self.characters or self.stopping:
+            return max(0.0, (self._tick + 1) * TICK_S - self._clock())
+        return 1.0 if self.peers else 60.0
+
+    def stop(self) -> None:
+        """Take no more lines, and hang up on each scene once it has finished those that it has, or after 10 s."""
+        self.stopping, self._stop_at_s = True, self._clock() + DRAIN_S
+
+    def _drain(self, now_s: float) -> None:
+        for character in self.characters.values():
+            # Idling and listening have no end of their own.
+            if character.subscribers and any(line.kind in ("speech", "gesture") for line in character.lines.values()):
+                self._speaking_at_s[character.scene] = now_s
+        for peer in list(self.peers):
+            if now_s >= min(self._stop_at_s, self._speaking_at_s.get(peer.scene, -math.inf) + _PLAY_OUT_S):
+                self._refuse(peer, "stopping", STOPPING)
 
     def _flush(self) -> None:
         while self._dirty:
@@ -136,12 +178,15 @@ class Core:
 
     def _run_tick(self, tick: int, now_s: float) -> None:
         previous, self._tick = self._tick, tick
-        if self._scheduler.busy:
+        if self.scheduler.busy:
             self._flush()
-        everyone = tick // 2 != previous // 2
+        if self.stopping:
+            self._drain(now_s)
+        if everyone := tick // 2 != previous // 2:
+            self.load.measure(now_s, self.scheduler.steps)
         for character in self.characters.values():
             if everyone or character.is_pressed(now_s):
-                self._scheduler.advance(character, now_s)
+                self.scheduler.advance(character, now_s)
         if int(tick * TICK_S) != int(previous * TICK_S):
             self._sweep(now_s)
 
@@ -149,11 +194,18 @@ class Core:
         for peer in list(self.peers):
             peer.drop_stale_frames(now_s)
             self._check_unread(peer)
+            if now_s >= peer.expires_at_s:
+                self._refuse(peer, "token", "the token has expired")
+        held_bytes: Counter[str] = Counter()
         for key, character in list(self.characters.items()):
             if not character.subscribers and now_s - character.deserted_at_s > EXPIRY_S:
-                self._scheduler.forget(character)
+                self.scheduler.forget(character)
                 self.characters.pop(key).release()
-        self._held_bytes = sum(line.held_bytes for c in self.characters.values() for line in c.lines.values())
+                self._character_count.give_back(character.scene)
+            else:
+                held_bytes[character.scene] += sum(line.held_bytes for line in character.lines.values())
+        self.held_bytes.recount(held_bytes)
+        self.load.free_places(now_s)
 
     def _check_unread(self, peer: Peer) -> None:
         if peer.unread_bytes > MAX_UNREAD_BYTES:
@@ -168,9 +220,11 @@ class Core:
 
     def _report(self, peer: Peer, error: Exception, item: protocol.Item) -> None:
         code, message = "limit" if isinstance(error, LimitError) else "input", str(error)
-        if not isinstance(error, KinesicError):
-            _log.error("a request failed", exc_info=error)
-            code, message = "internal", f"the daemon failed: {error!r}"
+        if isinstance(error, DaemonError):
+            code = "stopping"
+        elif not isinstance(error, InputError):
+            log_fault("a request failed", error)
+            code, message = "internal", FAILED
         if not peer.greeted:
             self._refuse(peer, code, message)
             return
@@ -182,7 +236,7 @@ class Core:
         line = character.lines.get(line_name or "") if character else None
         if character and line and line.creator is peer and request in ("audio", "close"):
             character.stop(line, "failed", self._clock())
-            self._scheduler.advance(character, self._clock())
+            self.scheduler.advance(character, self._clock())
         elif line_name and not line and request in ("say", "speak"):
             peer.send({"type": "ended", "character": name, "line": line_name, "reason": "failed", "played_s": 0.0})
         self._check_unread(peer)
@@ -191,7 +245,7 @@ class Core:
 
     def _handle(self, peer: Peer, item: protocol.Item, now_s: float) -> None:
         if not peer.greeted:
-            self._greet(peer, item)
+            self._greet(peer, item, now_s)
             return
         match protocol.parse_request(item):
             case protocol.Audio() as request:
@@ -200,13 +254,15 @@ class Core:
                 # The next tick acts on it, in a batch with everyone else.
                 self._subscribed(peer, request).report(peer, request, now_s)
             case protocol.Character() as request:
-                self._subscribe(peer, request, now_s)
+                with self.load.aside("starting"):
+                    self._subscribe(peer, request, now_s)
             case protocol.ForCharacter() as request:
                 character = self._subscribed(peer, request)
-                try:
-                    self._command(peer, character, request, now_s)
-                finally:
-                    self._scheduler.advance(character, now_s)
+                with self.load.aside("starting"):
+                    try:
+                        self._command(peer, character, request, now_s)
+                    finally:
+                        self.scheduler.advance(character, now_s)
             case protocol.Ping():
                 peer.send({"type": "pong"})
             case protocol.Bye():
@@ -214,37 +270,55 @@ class Core:
             case _:
                 raise InputError("a connection says hello only once")
 
-    def _greet(self, peer: Peer, item: protocol.Item) -> None:
+    def _greet(self, peer: Peer, item: protocol.Item, now_s: float) -> None:
         if item["type"] != "hello":
             return self._refuse(peer, "hello", "the first item must be a hello; the daemon may have restarted")
-        hello = protocol.validate(protocol.Hello, item)
+        hello = protocol.validate(
+            protocol.Hello, item if item.get("scene") is not None else item | {"scene": peer.scene}
+        )
         if hello.version != protocol.VERSION:
             return self._refuse(peer, "version", f"the daemon speaks protocol {protocol.VERSION}, not {hello.version}")
-        if self._token and not secrets.compare_digest((hello.token or "").encode(), self._token.encode()):
-            return self._refuse(peer, "token", "the token is wrong" if hello.token else "the daemon needs a token")
+        if self.stopping:
+            return self._refuse(peer, "stopping", STOPPING)
+        peer.scene = hello.scene or ""
+        try:
+            left_s = self.gate.admit(hello.token or "", peer.scene)
+        except InputError as error:
+            return self._refuse(peer, "token", str(error))
+        if left_s is not None:
+            peer.limits, peer.expires_at_s = limits.PLAYER, now_s + left_s
         # A client that is back knows that its old connection is dead, long before a silence would show it.
-        for old in [old for old in self.peers if hello.client and old.client == hello.client]:
-            self.disconnect(old)
-        peer.client = hello.client
-        peer.greeted, peer.scene = True, peer.scene if hello.scene is None else hello.scene
+        for old in [
+            old for old in self.peers if hello.client and (old.client, old.scene) == (hello.client, peer.scene)
+        ]:
+            self._close(old)
+        self._connections.take(peer.scene, 1, peer.limits)
+        peer.greeted, peer.client = True, hello.client
         about = {"version": protocol.VERSION, "daemon": __version__, "backend": self._engine.backend_name, "fps": FPS}
         names = {"bones": protocol.MOVING_BONES, "gestures": self._engine.gesture_names, "styles": get_args(Style)}
         return peer.send({"type": "welcome", **about, **names})
 
     def _subscribe(self, peer: Peer, request: protocol.Character, now_s: float) -> None:
         character = self.characters.get((peer.scene, request.character))
-        if character is None:
-            if len(self.characters) >= MAX_CHARACTERS:
-                raise LimitError(f"the daemon has its limit of {MAX_CHARACTERS} characters")
-            character = Character(request.character, self._engine)
-        character.subscribe(peer, request, now_s)
+        if new := character is None:
+            self.load.check()
+            self._character_count.take(peer.scene, 1, peer.limits)
+        character = character or Character(peer.scene, request.character, self._engine)
+        try:
+            if (request.frames or request.audio) and (request.idle or character.playing or character.waiting):
+                self.load.admit(character, now_s)
+            character.subscribe(peer, request, now_s)
+        except InputError:
+            if new:
+                self._character_count.give_back(peer.scene)
+            raise
         self.characters[peer.scene, character.name] = peer.characters[character.name] = character
-        self._scheduler.advance(character, now_s)
+        self.scheduler.advance(character, now_s)
 
     def _leave(self, peer: Peer, character: Character, now_s: float) -> None:
         del peer.characters[character.name]
         character.unsubscribe(peer, now_s)
-        self._scheduler.advance(character, now_s)
+        self.scheduler.advance(character, now_s)
 
     @staticmethod
     def _subscribed(peer: Peer, request: protocol.ForCharacter) -> Character:
@@ -261,6 +335,13 @@ class Core:
         return line
 
     def _command(self, peer: Peer, character: Character, request: protocol.ForCharacter, now_s: float) -> None:
+        if isinstance(request, protocol.Text) and request.text_size > peer.limits.text_characters:
+            raise LimitError(f"the text is longer than the limit of {peer.limits.text_characters} characters")
+        if isinstance(request, protocol.NewLine | protocol.Gesture):
+            if self.stopping:
+                raise DaemonError(STOPPING)
+            if character.watched and (isinstance(request, protocol.Gesture) or request.realtime):
+                self.load.admit(character, now_s)
         match request:
             case protocol.Say() | protocol.Speak():
                 self._add_line(peer, character, request, now_s)
@@ -272,6 +353,7 @@ class Core:
                 if line := self._own_line(peer, character, request):
                     if line.speech is None or line.preparing:
                         raise InputError("a `say` takes new text only once it is queued")
+                    self._hold(peer, TEXT_CHARACTER_BYTES * max(0, request.text_size - line.text_size))
                     self._warn(line, line.set_text(request))
             case protocol.Direct():
                 character.direct(request.direction)
@@ -287,16 +369,16 @@ class Core:
     def _add_line(self, peer: Peer, character: Character, request: protocol.Say | protocol.Speak, now_s: float) -> None:
         if request.line in character.lines or request.line.startswith("~"):
             raise InputError(f"the line name {request.line!r} is in use, or starts with ~")
-        if len(character.lines) >= MAX_LINES:
-            raise LimitError(f"the character has its limit of {MAX_LINES} queued lines")
+        if len(character.lines) >= limits.MAX_LINES:
+            raise LimitError(f"the character has its limit of {limits.MAX_LINES} queued lines")
         listening = isinstance(request, protocol.Speak) and request.listening
         line = Line(character.name, request.line, "listening" if listening else "speech", peer, request)
+        self._hold(peer, line.held_bytes + (request.audio_bytes if isinstance(request, protocol.Say) else 0))
         if isinstance(request, protocol.Speak):
             self._accept(line, line.open_live(self._engine, request))
         elif request.audio_bytes:
-            self._hold(request.audio_bytes)
             line.open = True
-        elif len(request.text or "") + 6 * len(request.words or ()) > _QUICK_TEXT_CHARACTERS:
+        elif request.text_size > _QUICK_TEXT_CHARACTERS:
             self._prepare_off_loop(character, line, request)
         else:
             self._accept(line, line.prepare(self._engine, request))
@@ -306,16 +388,16 @@ class Core:
         if request.realtime:
             character.waiting.append(line)
         else:
-            self._scheduler.add_bake(character, line)
+            self.scheduler.add_bake(character, line)
 
     def _push(self, peer: Peer, character: Character, request: protocol.Audio, now_s: float) -> None:
         if (line := self._own_line(peer, character, request)) is None:
             return
         line.push(request.data)
         if not isinstance(line.request, protocol.Say):
-            self._hold(3 * len(request.data))
+            self._hold(peer, 3 * len(request.data))
             if not line.started:
-                self._scheduler.advance(character, now_s)
+                self.scheduler.advance(character, now_s)
         elif not line.open:
             self._prepare_off_loop(character, line, line.request)
 
@@ -323,26 +405,26 @@ class Core:
         line.preparing = self._offload(partial(line.prepare, self._engine, request))
         self._preparing[line] = character
 
-    def _hold(self, size_bytes: int) -> None:
-        if self._held_bytes + size_bytes > MAX_HELD_AUDIO_BYTES:
-            raise LimitError(f"the daemon holds its limit of {MAX_HELD_AUDIO_BYTES >> 30} GB of waiting audio")
-        self._held_bytes += size_bytes
+    def _hold(self, peer: Peer, size_bytes: int) -> None:
+        self.held_bytes.take(peer.scene, size_bytes, peer.limits)
 
     def _accept_prepared(self, now_s: float) -> None:
         for line, character in list(self._preparing.items()):
             if not (line.creator and line.preparing and line.preparing.done()):
                 continue
-            job, line.preparing = line.preparing, None
+            counted_bytes, job, line.preparing = line.held_bytes, line.preparing, None
             del self._preparing[line]
             if character.lines.get(line.name) is not line:
+                line.release()
                 continue
             try:
-                self._hold(line.held_bytes)
-                self._accept(line, job.result())
+                warnings = job.result()
+                self._hold(line.creator, line.held_bytes - counted_bytes)
+                self._accept(line, warnings)
             except Exception as error:
                 self._report(line.creator, error, {"type": "say", "character": line.character, "line": line.name})
                 character.end(line, "failed")
-            self._scheduler.advance(character, now_s)
+            self.scheduler.advance(character, now_s)
 
     def _accept(self, line: Line, warnings: list[str]) -> None:
         assert line.creator

@@ -1,7 +1,7 @@
 """Runs a core on an asyncio loop."""
 
 import asyncio
-import logging
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from kinesic_server.daemon.core import Core
+from kinesic_server.daemon.core import DRAIN_S, TICK_S, Core
+from kinesic_server.daemon.faults import log_fault
 from kinesic_server.daemon.peer import Peer
 from kinesic_server.engine import Engine
 
-_log = logging.getLogger("kinesic")
 _AFTER_FAULT_S = 0.1
 _TURNS_TO_RECEIVE = 3
 """A message takes several turns of the loop to get from a socket to the core, and a batch in each would delay it."""
@@ -33,13 +33,14 @@ def _warm_up(engine: Engine) -> None:
 class Driver:
     """Runs one batch at a time, so that sockets are served in between."""
 
-    def __init__(self, engine: Engine, token: str | None = None) -> None:
+    def __init__(self, engine: Engine, token: str | None = None, max_moving: int | None = None) -> None:
         _warm_up(engine)
-        self.core = Core(engine, self._offload, token=token)
+        self.core = Core(engine, self._offload, token=token, max_moving=max_moving, cpu_clock=time.thread_time)
         self._loop = asyncio.get_running_loop()
         self._decoders = ThreadPoolExecutor(2, "kinesic-decode")
         self._turn: asyncio.Handle | None = None
         self._closed = False
+        self._deliveries = 0
 
     def __enter__(self) -> Self:
         return self
@@ -50,14 +51,29 @@ class Driver:
             self._turn.cancel()
         self._decoders.shutdown(cancel_futures=True)
 
-    def receive(self, peer: Peer, message: bytes | str) -> None:
-        self.core.receive(peer, message)
+    async def receive(self, peer: Peer, message: bytes | str, backlog_bytes: int = 0) -> None:
+        """Waits while the core is more than `backlog_bytes` behind, which slows a client that sends too fast."""
+        behind = self.core.receive(peer, message)
         self._work_soon()
+        if behind and peer.message_bytes >= backlog_bytes:
+            caught_up = asyncio.Event()
+            peer.caught_up = caught_up.set
+            await caught_up.wait()
+
+    async def drain(self) -> None:
+        """Let lines finish, and their last messages go out."""
+        self.core.stop()
+        self._work_soon()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_S + 2 * TICK_S):
+                while self._deliveries:
+                    await asyncio.sleep(TICK_S)
 
     async def deliver(self, peer: Peer, send: Callable[[bytes], Awaitable[object]]) -> None:
         """Send a peer's messages until it is closed. While `send` waits, its frames queue up and grow stale."""
         pending = asyncio.Event()
         peer.wake = pending.set
+        self._deliveries += 1
         try:
             while True:
                 pending.clear()
@@ -71,6 +87,7 @@ class Driver:
                 else:
                     await pending.wait()
         finally:
+            self._deliveries -= 1
             self.core.disconnect(peer)
             self._work_soon()
 
@@ -93,8 +110,8 @@ class Driver:
     def _work(self) -> None:
         try:
             delay_s = self.core.work()
-        except Exception:
-            _log.exception("the scheduler failed")
+        except Exception as error:
+            log_fault("the scheduler failed", error)
             delay_s = _AFTER_FAULT_S
         if delay_s:
             self._turn = self._loop.call_later(delay_s, self._work)

@@ -13,6 +13,7 @@ from kinesic.client.characters import check_options
 from kinesic.client.link import Link, Pipe
 from kinesic.client.session import Session
 from kinesic_server.daemon.driver import Driver
+from kinesic_server.daemon.limits import DAEMON
 from kinesic_server.engine import Engine, open_engine
 
 
@@ -25,16 +26,13 @@ class Embedded(BaseModel):
 
 @asynccontextmanager
 async def _dial(engine: Engine) -> AsyncIterator[Pipe]:
-    with Driver(engine) as driver:
+    # The model is its caller's own, who may keep it as busy as it likes.
+    with Driver(engine, max_moving=DAEMON.characters) as driver:
         peer = driver.core.connect()
         inbox: asyncio.Queue[bytes] = asyncio.Queue(1)
         delivery = asyncio.create_task(driver.deliver(peer, inbox.put))
-
-        async def send(message: bytes) -> None:
-            driver.receive(peer, message)
-
         try:
-            yield Pipe(send, inbox.get)
+            yield Pipe(partial(driver.receive, peer), inbox.get)
         finally:
             delivery.cancel()
 

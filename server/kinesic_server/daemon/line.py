@@ -1,11 +1,13 @@
 """One line: its input as it arrives, and the items that it becomes."""
 
+import io
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 
 from kinesic import protocol
 from kinesic.arrays import Floats
-from kinesic.audio import PcmDecoder, read_audio, to_pcm16
+from kinesic.audio import MIN_SAMPLE_RATE, PcmDecoder, read_audio, to_pcm16
 from kinesic.errors import InputError, LimitError
 from kinesic.humanoid import FPS
 from kinesic.timing import Word
@@ -13,8 +15,24 @@ from kinesic_server.daemon.peer import Peer
 from kinesic_server.engine import Engine, Speech
 
 MAX_WAITING_AUDIO_S = 1800
+_SAMPLE_BYTES = 6
+"""In memory: float32 for the model, and PCM16 to relay."""
+_LINE_BYTES, TEXT_CHARACTER_BYTES = 32 << 10, 100
+"""Roughly what a line takes without its audio. It is on the high side, as lines also take time to look through."""
+_BLOCK_SAMPLES = 1 << 20
 _LONGEST_REFIT_FRAMES = 60 * FPS
 """Fitting a live line's words takes the loop's time."""
+
+
+def _file_rate(data: bytes) -> int:
+    """Known before decoding, since a few kilobytes of FLAC can hold gigabytes of silence."""
+    import soundfile
+
+    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(io.BytesIO(data)) as sound:
+        if sound.channels > protocol.MAX_CHANNELS:
+            raise LimitError(f"the audio has more than the limit of {protocol.MAX_CHANNELS} channels")
+        return int(sound.samplerate)
+    return MIN_SAMPLE_RATE  # `read_audio` will say what is wrong.
 
 
 class Line:
@@ -28,6 +46,7 @@ class Line:
     ) -> None:
         self.character, self.name, self.kind, self.creator, self.request = character, name, kind, creator, request
         self.text = request.text if request else None
+        self.text_size = request.text_size if request else 0
         self.speech: Speech | None = None
         """None until the line's input can be used."""
         self.preparing: Future[list[str]] | None = None
@@ -45,7 +64,7 @@ class Line:
         self.early_report: protocol.Position | None = None
         """Where its creator's clock was before the line started."""
         self._given_words: list[Word] | None = None
-        self._sample_rate = 1
+        self._sample_rate, self._most_waiting_s = 1, 0.0
         self._samples = 0
         self._upload = bytearray()
         self._decoder = PcmDecoder()
@@ -81,14 +100,16 @@ class Line:
 
     @property
     def held_bytes(self) -> int:
-        """Roughly the memory that its audio takes or will take."""
+        """Roughly the memory that it takes or will take."""
         if isinstance(self.request, protocol.Say) and (self.open or self.preparing):
-            return self.request.audio_bytes
-        return 6 * max(0, self._samples - self.sent * self._sample_rate // FPS)
+            audio_bytes = self.request.audio_bytes
+        else:
+            audio_bytes = _SAMPLE_BYTES * max(0, self._samples - self.sent * self._sample_rate // FPS)
+        return _LINE_BYTES + TEXT_CHARACTER_BYTES * self.text_size + audio_bytes
 
     def release(self) -> None:
         """Let go of an ended line's audio, since its character remembers the line for the next join."""
-        if not self.preparing:
+        if not self.preparing or self.preparing.cancel():
             self.speech, self._unsent_audio, self._upload = None, bytearray(), bytearray()
 
     # Input
@@ -135,14 +156,17 @@ class Line:
             self.speech = engine.speech()
             return self.set_text(request)
         if request.encoding == "file":
-            samples, sample_rate = read_audio(data, max_s=MAX_WAITING_AUDIO_S)
+            samples, sample_rate = read_audio(data, max_s=self._longest_s(_file_rate(data)))
+            blocks = (samples[at : at + _BLOCK_SAMPLES] for at in range(0, len(samples), _BLOCK_SAMPLES))
         else:
-            samples, sample_rate = PcmDecoder(request.encoding, request.channels).decode(data), request.sample_rate or 1
-        if not len(samples):
-            raise InputError("the audio holds no samples")
+            decoder, sample_rate = PcmDecoder(request.encoding, request.channels), request.sample_rate or 1
+            blocks = (decoder.decode(data[at : at + _BLOCK_SAMPLES]) for at in range(0, len(data), _BLOCK_SAMPLES))
         self.speech = engine.speech(sample_rate)
         self._set_rate(sample_rate)
-        self._take(samples)
+        for block in blocks:
+            self._take(block)
+        if not self._samples:
+            raise InputError("the audio holds no samples")
         self.speech.close()
         return self.set_text(request) if request.has_text else []
 
@@ -151,16 +175,21 @@ class Line:
         text, words = request.text or self.text, self._given_words if request.words is None else request.timed_words()
         warnings = self.speech.set_text(text, words)
         self.text, self._given_words, self._words_changed = text, words, True
+        self.text_size = max(self.text_size, request.text_size)
         return warnings
 
+    def _longest_s(self, sample_rate: int) -> float:
+        assert self.creator
+        return min(MAX_WAITING_AUDIO_S, self.creator.limits.line_samples / sample_rate)
+
     def _set_rate(self, sample_rate: int) -> None:
-        self._sample_rate = sample_rate
+        self._sample_rate, self._most_waiting_s = sample_rate, self._longest_s(sample_rate)
         self.relay_rate = sample_rate if self.realtime and self.kind == "speech" else None
 
     def _take(self, samples: Floats, pcm16: bytes | None = None) -> None:
         assert self.speech
-        if (self._samples + len(samples)) / self._sample_rate - self.sent / FPS > MAX_WAITING_AUDIO_S:
-            raise LimitError(f"the line has more audio waiting than the limit of {MAX_WAITING_AUDIO_S // 60} minutes")
+        if (self._samples + len(samples)) / self._sample_rate - self.sent / FPS > self._most_waiting_s:
+            raise LimitError(f"the line has more audio waiting than the limit of {self._most_waiting_s / 60:g} minutes")
         self.speech.push(samples)
         self._samples += len(samples)
         if self.relay_rate:

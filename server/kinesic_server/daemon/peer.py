@@ -1,10 +1,12 @@
 """One connection, and its bounded queue of items to send."""
 
-from collections import deque
+import math
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from kinesic import protocol
+from kinesic_server.daemon import limits
 
 if TYPE_CHECKING:
     from kinesic_server.daemon.character import Character
@@ -25,11 +27,15 @@ class Span(NamedTuple):
 
 
 class Peer:
-    def __init__(self, scene: str, dirty: set["Peer"]) -> None:
+    def __init__(self, scene: str, dirty: set["Peer"], errors: Counter[str]) -> None:
         self.scene = scene
         self.wake: Callable[[], object] = lambda: None
         """Called when the transport should `take` messages."""
+        self.caught_up: Callable[[], object] = lambda: None
+        """Called when all that it sent has been handled."""
         self.greeted = False
+        self.limits = limits.DAEMON
+        self.expires_at_s = math.inf
         self.client: str | None = None
         """The name that its client uses on every connection."""
         self.delay_s = 0.0
@@ -37,13 +43,16 @@ class Peer:
         self.closed = False
         """The transport sends what is left, and hangs up."""
         self.characters: dict[str, Character] = {}
+        self.messages: deque[bytes | str] = deque()
+        """Received, and not yet unpacked."""
+        self.message_bytes = 0
         self.requests: deque[protocol.Item] = deque()
-        """Received, and not yet handled."""
-        self.request_bytes = 0
-        """Received since `requests` was last empty."""
+        """Unpacked, and not yet handled."""
+        self.turn, self.spent_s = 0, 0.0
+        """The core's turn in which its requests last took time, and how much."""
         self.unread_bytes = 0
         self._unread: deque[tuple[bytes, Span | None]] = deque()
-        self._dirty = dirty
+        self._dirty, self._errors = dirty, errors
 
     def send(self, item: protocol.Item) -> None:
         self.put(protocol.pack_item(item))
@@ -64,6 +73,7 @@ class Peer:
         request: str | None = None,
         fatal: bool = False,
     ) -> None:
+        self._errors[code] += 1
         cause = {"character": character, "line": line, "request": request}
         self.send({"type": "error", "code": code, "message": message, **cause, "fatal": fatal})
 

@@ -9,6 +9,7 @@ from kinesic import protocol
 from kinesic.arrays import Floats
 from kinesic.direction import Direction
 from kinesic_server.daemon.character import Character
+from kinesic_server.daemon.faults import FAILED
 from kinesic_server.daemon.line import Line
 from kinesic_server.engine import Engine, Performer
 
@@ -31,11 +32,17 @@ class Scheduler:
         self._engine = engine
         self._deadlines_s: dict[Character, float] = {}
         self._bakes: list[_Bake] = []
+        self.steps = self.late_steps = 0
+        """Live ones, so far."""
 
     @property
     def busy(self) -> bool:
         """Whether live lines wait for a step."""
         return bool(self._deadlines_s)
+
+    @property
+    def baking(self) -> bool:
+        return bool(self._bakes)
 
     def advance(self, character: Character, now_s: float) -> None:
         """Bring a character up to date, and book its next step if it needs one."""
@@ -57,6 +64,13 @@ class Scheduler:
         starting = list(takewhile(lambda character: not character.playing[-1].started, due[: self._engine.max_batch]))
         batch = starting or due[: math.ceil(len(due) / math.ceil(len(due) / self._engine.max_batch))]
         lines = [character.playing[-1] for character in batch]
+        self.steps += len(batch)
+        if not starting and self._deadlines_s[batch[0]] < now_s:
+            self.late_steps += sum(
+                # A line that has waited for its audio is late through no fault of ours.
+                self._deadlines_s[character] < now_s and line.started and line.underrun_at != line.sent
+                for character, line in zip(batch, lines, strict=True)
+            )
         if stepped := self._step(batch, lines, [c.performer for c in batch if c.performer], 1, now_s):
             rotations, counts = stepped
             encoded = protocol.encode_frames(rotations)
@@ -120,12 +134,11 @@ class Scheduler:
         before = [speech.made for speech in speeches]
         try:
             rotations = self._engine.step(performers, steps)
-        except Exception as error:
+        except Exception:
             _log.exception("the model failed")
             for character, line in zip(characters, lines, strict=True):
                 if line.creator:
-                    message = f"the model failed: {error}"
-                    line.creator.send_error("internal", message, character=character.name, line=line.name)
+                    line.creator.send_error("internal", FAILED, character=character.name, line=line.name)
                 character.stop(line, "failed", now_s)
             return None
         return rotations, [speech.made - made for speech, made in zip(speeches, before, strict=True)]

@@ -1,6 +1,7 @@
 """The ZeroMQ transport: one ROUTER socket, with a DEALER for each client."""
 
 import asyncio
+import errno
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,13 +12,15 @@ import zmq
 import zmq.asyncio
 
 from kinesic import protocol
-from kinesic.errors import DaemonError
 from kinesic_server.daemon.driver import Driver
 from kinesic_server.daemon.peer import Peer
 
 _RETRY_S = 0.02
 _QUEUED_MESSAGES = 16
 _MESSAGES_A_TURN = 16
+_BACKLOG_BYTES = 4 * protocol.MAX_MESSAGE_BYTES
+"""Clients share the socket, so waiting for one holds up the requests of all."""
+_LINGER_MS = 250
 
 
 class _Router:
@@ -37,7 +40,7 @@ class _Router:
                     peer = self._peers[identity] = self._driver.core.connect()
                     tasks.create_task(self._deliver(identity, peer))
                 self._heard_at_s[peer] = time.monotonic()
-                self._driver.receive(peer, b"".join(frames))
+                await self._driver.receive(peer, b"".join(frames), _BACKLOG_BYTES)
                 # A waiting message is returned without a turn of the loop. A turn may run a batch, so take several.
                 if number % _MESSAGES_A_TURN == 0:
                     await asyncio.sleep(0)
@@ -76,13 +79,16 @@ class _Router:
 async def listen(driver: Driver, endpoint: str) -> AsyncIterator[str]:
     """Serve while the block runs. Yields the endpoint, with any wildcard port filled in."""
     with zmq.asyncio.Context() as context, context.socket(zmq.ROUTER) as socket:
-        socket.linger, socket.router_mandatory, socket.ipv6 = 0, True, "[" in endpoint
-        socket.maxmsgsize = protocol.MAX_MESSAGE_BYTES
+        socket.linger, socket.router_mandatory, socket.ipv6 = _LINGER_MS, True, "[" in endpoint
+        # ZeroMQ hangs up without a word, so leave the core room to name the limit.
+        socket.maxmsgsize = 4 * protocol.MAX_MESSAGE_BYTES
+        # This turns off ZMTP 1.0, which has no greeting, and so would take a web page's POST for messages.
+        socket.zap_domain = b"kinesic"
         socket.sndhwm = socket.rcvhwm = _QUEUED_MESSAGES
         try:
             socket.bind(endpoint)
         except zmq.ZMQError as error:
-            raise DaemonError(f"cannot listen on {endpoint}: {zmq.strerror(error.errno or 0)}") from error
+            raise OSError(errno.EADDRINUSE if error.errno == zmq.EADDRINUSE else 0, error.strerror) from error
         task = asyncio.create_task(_Router(driver, socket).run())
         try:
             yield socket.get_string(zmq.LAST_ENDPOINT)
