@@ -2,6 +2,7 @@
 
 import math
 import time
+from base64 import urlsafe_b64encode
 from typing import NamedTuple
 
 import jwt
@@ -44,8 +45,8 @@ def verify(secret: str, token: str) -> Grant:
     return Grant(claims["scene"].strip("/"), float(claims["exp"]))
 
 
-def _key(secret: str) -> bytes:
+def _key(secret: str) -> jwt.PyJWK:
     # Whoever holds a token can try secrets against it offline.
     if len(key := secret.strip().encode()) < protocol.MIN_SIGNING_BYTES:
         raise InputError(f"scene tokens need a secret of at least {protocol.MIN_SIGNING_BYTES} characters")
-    return key
+    return jwt.PyJWK({"kty": "oct", "k": urlsafe_b64encode(key).decode()}, _ALGORITHM)

@@ -1,14 +1,17 @@
 """What the sockets add to the core."""
 
-import http.client
 import socket
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import msgpack
 import pytest
 import zmq
+from deployed import get, until
+from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
+from websockets.uri import parse_uri
 
 import kinesic
 from kinesic import protocol
@@ -18,22 +21,15 @@ from kinesic_server.engine import open_engine
 HELLO = msgpack.packb([{"type": "hello", "version": 1}])
 
 
-def get(daemon, path, **headers):
-    connection = http.client.HTTPConnection(urlsplit(daemon.http_url).netloc)
-    connection.request("GET", path, headers=headers)
-    with connection.getresponse() as response:
-        return response.status, response.getheader("Content-Type"), response.read()
-
-
 def test_it_serves_the_viewer_and_the_sample_and_no_other_file(daemon):
-    assert get(daemon, "/?demo")[:2] == (200, "text/html; charset=utf-8")
-    assert get(daemon, "/sample/line.ogg")[2][:4] == b"OggS"
-    assert get(daemon, "/sample/../engine.py")[0] == 404
+    assert get(daemon.url, "/?demo").getheader("Content-Type") == "text/html; charset=utf-8"
+    assert get(daemon.url, "/sample/line.ogg").body[:4] == b"OggS"
+    assert get(daemon.url, "/sample/../engine.py").status == 404
 
 
 @pytest.mark.parametrize(("host", "status"), [("localhost", 200), ("[::1]:7447", 200), ("game.example:7447", 403)])
 def test_the_host_header_must_be_loopback(daemon, host, status):
-    assert get(daemon, "/", Host=host)[0] == status
+    assert get(daemon.url, "/", Host=host).status == status
 
 
 @pytest.mark.parametrize("origin", [None, "http://localhost:5173", "127.0.0.1", "http://127.0.0.1"])
@@ -52,7 +48,7 @@ def test_foreign_pages_may_not(daemon, origin):
 def test_an_origin_can_be_allowed():
     settings = Settings(port=0, allowed_origins=("https://game.example/",))
     with serving_in_thread(open_engine(backend="cpu"), settings) as daemon:
-        assert get(daemon, "/", Origin="https://game.example")[0] == 200
+        assert get(daemon.url, "/", Origin="https://game.example").status == 200
 
 
 def test_a_malformed_websocket_message_is_survived_and_an_oversized_one_closes(daemon):
@@ -60,7 +56,7 @@ def test_a_malformed_websocket_message_is_survived_and_an_oversized_one_closes(d
         for message, answer in [(HELLO, "welcome"), ("text", "error"), (msgpack.packb([{"type": "ping"}]), "pong")]:
             websocket.send(message)
             assert [item["type"] for item in msgpack.unpackb(websocket.recv())] == [answer]
-        with pytest.raises(ConnectionClosed):
+        with pytest.raises(ConnectionClosed, match="limit of 2097152"):
             websocket.send(bytes(protocol.MAX_MESSAGE_BYTES + 1))
             websocket.recv()
 
@@ -93,9 +89,36 @@ def test_a_token_is_checked_and_a_daemon_that_stops_is_noticed(transport):
         line.wait(30)
 
 
-def test_a_busy_port_is_named(daemon):
-    with pytest.raises(kinesic.DaemonError, match="port is in use"):
-        serving_in_thread(open_engine(backend="cpu"), Settings(port=urlsplit(daemon.url).port)).__enter__()
+def test_a_busy_port_is_named(daemon, engine):
+    for settings in (Settings(port=urlsplit(daemon.url).port), Settings(port=0, zmq=daemon.zmq_url)):
+        with pytest.raises(kinesic.DaemonError, match="port is in use"):
+            serving_in_thread(engine, settings).__enter__()
+
+
+def test_an_oversized_zeromq_message_is_named(daemon):
+    with zmq.Context() as context, context.socket(zmq.DEALER) as dealer:
+        dealer.linger = 0
+        dealer.connect(daemon.zmq_url)
+        dealer.send(bytes(protocol.MAX_MESSAGE_BYTES + 1))
+        assert "limit of 2 MB" in msgpack.unpackb(dealer.recv())[0]["message"]
+
+
+def test_a_frozen_client_is_dropped_even_with_full_buffers(engine, monkeypatch):
+    monkeypatch.setattr(protocol, "SILENCE_LIMIT_S", 0.5)
+    with serving_in_thread(engine, Settings(port=0)) as daemon, socket.socket() as frozen:
+        frozen.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        frozen.connect(("127.0.0.1", urlsplit(daemon.url).port))
+        client = ClientProtocol(parse_uri(daemon.url))
+        client.send_request(client.connect())
+        frozen.sendall(b"".join(client.data_to_send()))
+        client.receive_data(frozen.recv(4096))
+        client.data_to_send()  # It answers no ping.
+        directs = [{"type": "character", "character": "a", "direction": {"banned": ["wave"] * 1000}}] * 300
+        for message in (HELLO, *[msgpack.packb(directs)] * 4):
+            client.send_binary(message)
+        with suppress(ConnectionError):
+            frozen.sendall(b"".join(client.data_to_send()))
+        until(lambda: b"kinesic_connections 0.0" in get(daemon.url, "/metrics").body)
 
 
 @pytest.mark.parametrize("scheme", ["ws", "tcp"])

@@ -26,7 +26,7 @@ _CLOSE_TIMEOUT_S = 5.0
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 4.0
 
 _socket_log = logging.getLogger("kinesic.websockets")
-_socket_log.setLevel(logging.INFO)  # At DEBUG it logs messages, with their speech and tokens.
+_socket_log.setLevel(logging.WARNING)  # At DEBUG it logs messages, with their speech and tokens.
 
 
 class Pipe(NamedTuple):

@@ -80,11 +80,10 @@ def run(engine: Engine, settings: Settings, then: Callable[[Addresses], object] 
     drain: Future[None] = Future()
     stop: Future[None] = Future()
 
-    def on_signal(*_: object) -> None:
+    def on_signal(number: int, _: object) -> None:
         if not drain.done():
             drain.set_result(None)
-            # Not `print`, which the signal may have interrupted. A game that has gone leaves the pipe closed.
-            with suppress(OSError):
+            if number == signal.SIGINT:  # Not with `print`, which the signal may have interrupted.
                 os.write(2, b"Stopping: lines have up to 10 s to finish. Ctrl-C again stops at once.\n")
         elif not stop.done():
             stop.set_result(None)

@@ -17,7 +17,7 @@ from kinesic_server.daemon.access import Gate
 from kinesic_server.daemon.character import Character
 from kinesic_server.daemon.faults import FAILED, log_fault
 from kinesic_server.daemon.line import TEXT_CHARACTER_BYTES, Line
-from kinesic_server.daemon.load import Load
+from kinesic_server.daemon.load import Load, NotYet
 from kinesic_server.daemon.peer import MAX_UNREAD_BYTES, Peer
 from kinesic_server.daemon.scheduler import Scheduler
 from kinesic_server.engine import Engine
@@ -56,7 +56,8 @@ class Core:
         self.peers: dict[Peer, None] = {}
         """Oldest first."""
         self.characters: dict[tuple[str, str], Character] = {}
-        self.gate, self.scheduler, self.load = Gate(token), Scheduler(engine), Load(cpu_clock, clock(), max_moving)
+        self.gate, self.load = Gate(token), Load(cpu_clock, clock(), max_moving)
+        self.scheduler = Scheduler(engine, self.load)
         self.errors: Counter[str] = Counter()
         self.held_bytes = limits.Usage("held_bytes", "MB of waiting audio and text", 1 << 20)
         self.stopping = False
@@ -116,6 +117,12 @@ class Core:
                     self._handle(peer, item := peer.requests.popleft(), now_s)
                 else:
                     self._unpack(peer)
+            except NotYet:
+                peer.requests.appendleft(item)
+                if for_s < math.inf:
+                    self._backlogged[peer] = None
+                    return
+                self.load.newcomers = 0
             except Exception as error:
                 self._report(peer, error, item)
             now_s = self._clock()
@@ -148,10 +155,9 @@ class Core:
             for character in self.scheduler.step_live(now_s):
                 for peer in character.subscribers:
                     peer.wake()
-        elif self.scheduler.baking:
-            with self.load.aside("baking"):
-                worked = self.scheduler.step_bakes(now_s)
+        worked = worked or self.scheduler.step_bakes(now_s)
         if not self.scheduler.busy:
+            self.load.newcomers = 0
             self._flush()
         if worked or self._backlogged:
             return 0.0
@@ -183,7 +189,7 @@ class Core:
         if self.stopping:
             self._drain(now_s)
         if everyone := tick // 2 != previous // 2:
-            self.load.measure(now_s, self.scheduler.steps)
+            self.load.measure(now_s)
         for character in self.characters.values():
             if everyone or character.is_pressed(now_s):
                 self.scheduler.advance(character, now_s)
@@ -254,11 +260,11 @@ class Core:
                 # The next tick acts on it, in a batch with everyone else.
                 self._subscribed(peer, request).report(peer, request, now_s)
             case protocol.Character() as request:
-                with self.load.aside("starting"):
+                with self.load.aside():
                     self._subscribe(peer, request, now_s)
             case protocol.ForCharacter() as request:
                 character = self._subscribed(peer, request)
-                with self.load.aside("starting"):
+                with self.load.aside():
                     try:
                         self._command(peer, character, request, now_s)
                     finally:
@@ -308,7 +314,7 @@ class Core:
             if (request.frames or request.audio) and (request.idle or character.playing or character.waiting):
                 self.load.admit(character, now_s)
             character.subscribe(peer, request, now_s)
-        except InputError:
+        except Exception:
             if new:
                 self._character_count.give_back(peer.scene)
             raise

@@ -10,14 +10,20 @@ from kinesic.humanoid import FPS
 from kinesic_server.daemon.character import Character
 from kinesic_server.engine import STEP_FRAMES
 
-_FULL = 0.8
+_FULL = 0.7
 """The share of a core that moving characters may take. The rest is for starting lines, and for catching up."""
 _WINDOW_S = 0.2
 _WINDOWS = 9
 _ALWAYS_ROOM = 16
 """With fewer than this, the fixed cost of a batch hides that of a character."""
+_WAVE, _LEAST_WAVE = 32, 4
+"""So many newcomers at a time, and then only when all are served: a crowd comes in as far as there is time for it."""
 _KEEP_PLACE_S = 5.0
 _STEPS_PER_S = FPS / STEP_FRAMES
+
+
+class NotYet(Exception):
+    """The request must wait for the next wave."""
 
 
 class Load:
@@ -27,31 +33,34 @@ class Load:
         self.places: dict[Character, float] = {}
         """When each last needed the model."""
         self.share = 0.0
-        """Of a core, in the last window. Baking does not count, since it gives way."""
+        """Of a core, in the last window. Baking and starting lines do not count, since they give way."""
+        self.steps = 0
+        """In this window."""
+        self.newcomers = 0
+        """In this wave."""
         self.capacity = math.inf if places is None else places
         self._fixed = places is not None
         self._cpu_clock = cpu_clock
         self._step_costs_s: deque[float] = deque(maxlen=_WINDOWS)
-        self._since = (now_s, cpu_clock(), 0)
-        self._aside_s = {"baking": 0.0, "starting": 0.0}
+        self._since = (now_s, cpu_clock())
+        self._aside_s = 0.0
 
     @contextmanager
-    def aside(self, work: str) -> Iterator[None]:
-        """Leave `baking` or `starting` out of the cost of a step."""
+    def aside(self) -> Iterator[None]:
+        """Leave some work out of the cost of a step."""
         before_s = self._cpu_clock()
         try:
             yield
         finally:
-            self._aside_s[work] += self._cpu_clock() - before_s
+            self._aside_s += self._cpu_clock() - before_s
 
-    def measure(self, now_s: float, steps_so_far: int) -> None:
+    def measure(self, now_s: float) -> None:
         if (wall_s := now_s - self._since[0]) < _WINDOW_S - 0.01:
             return
         cpu_s = self._cpu_clock()
-        live_s, steps = cpu_s - self._since[1] - self._aside_s["baking"], steps_so_far - self._since[2]
-        moving_s = live_s - self._aside_s["starting"]
-        self.share, self._since = live_s / wall_s, (now_s, cpu_s, steps_so_far)
-        self._aside_s = dict.fromkeys(self._aside_s, 0.0)
+        moving_s, steps = cpu_s - self._since[1] - self._aside_s, self.steps
+        self.share, self._since = moving_s / wall_s, (now_s, cpu_s)
+        self._aside_s, self.steps, self.newcomers = 0.0, 0, 0
         if len(self.places) >= _ALWAYS_ROOM and steps >= _ALWAYS_ROOM and moving_s > 0 and not self._fixed:
             self._step_costs_s.append(moving_s / steps)
             median_s = sorted(self._step_costs_s)[len(self._step_costs_s) // 2]
@@ -60,7 +69,11 @@ class Load:
     @property
     def full(self) -> bool:
         # The estimate may be old, or from small batches. With much time to spare, it is not believed.
-        return len(self.places) >= self.capacity and (self._fixed or self.share > _FULL - 0.2)
+        return len(self.places) >= self.capacity and (self._fixed or self.share > _FULL / 2)
+
+    @property
+    def _wave(self) -> float:
+        return _WAVE if self._fixed else max(_LEAST_WAVE, _WAVE * (1 - len(self.places) / self.capacity))
 
     def check(self) -> None:
         if self.full:
@@ -69,6 +82,9 @@ class Load:
     def admit(self, character: Character, now_s: float) -> None:
         if character not in self.places:
             self.check()
+            if self.newcomers >= self._wave:
+                raise NotYet
+            self.newcomers += 1
         self.places[character] = now_s
 
     def free_places(self, now_s: float) -> None:

@@ -21,7 +21,7 @@ class _Daemon(Collector):
             ("characters", "Characters, moving or not.", len(core.characters)),
             ("moving_characters", "Characters that the model moves.", len(load.places)),
             ("capacity_characters", "How many it could move; infinite until that is measured.", load.capacity),
-            ("load_ratio", "The share of a core that live lines take.", load.share if core.characters else 0),
+            ("load_ratio", "The share of a core that they take.", load.share if core.characters else 0),
             ("held_bytes", "The audio and text of lines that wait.", core.held_bytes.total),
             ("full", "1 while new characters are refused.", load.full),
             ("stopping", "1 while lines finish before a stop.", core.stopping),

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -11,6 +12,7 @@ from kinesic.direction import Direction
 from kinesic_server.daemon.character import Character
 from kinesic_server.daemon.faults import FAILED
 from kinesic_server.daemon.line import Line
+from kinesic_server.daemon.load import Load
 from kinesic_server.engine import Engine, Performer
 
 _log = logging.getLogger("kinesic")
@@ -28,8 +30,8 @@ class _Bake:
 
 
 class Scheduler:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, load: Load) -> None:
+        self._engine, self._load = engine, load
         self._deadlines_s: dict[Character, float] = {}
         self._bakes: list[_Bake] = []
         self.steps = self.late_steps = 0
@@ -39,10 +41,6 @@ class Scheduler:
     def busy(self) -> bool:
         """Whether live lines wait for a step."""
         return bool(self._deadlines_s)
-
-    @property
-    def baking(self) -> bool:
-        return bool(self._bakes)
 
     def advance(self, character: Character, now_s: float) -> None:
         """Bring a character up to date, and book its next step if it needs one."""
@@ -63,9 +61,16 @@ class Scheduler:
         # A line's first frames go in a small, quick batch. Other batches are of even size, as each has a fixed cost.
         starting = list(takewhile(lambda character: not character.playing[-1].started, due[: self._engine.max_batch]))
         batch = starting or due[: math.ceil(len(due) / math.ceil(len(due) / self._engine.max_batch))]
+        # First steps cost several times as much as the rest, and say little about how many characters fit.
+        self._load.steps += 0 if starting else len(batch)
+        with self._load.aside() if starting else nullcontext():
+            self._step_live(batch, now_s)
+        return starting
+
+    def _step_live(self, batch: list[Character], now_s: float) -> None:
         lines = [character.playing[-1] for character in batch]
         self.steps += len(batch)
-        if not starting and self._deadlines_s[batch[0]] < now_s:
+        if self._deadlines_s[batch[0]] < now_s:
             self.late_steps += sum(
                 # A line that has waited for its audio is late through no fault of ours.
                 self._deadlines_s[character] < now_s and line.started and line.underrun_at != line.sent
@@ -79,13 +84,15 @@ class Scheduler:
                 character.stepped(rotations[row], encoded[row * size : (row + 1) * size], counts[row])
         for character in batch:
             self.advance(character, now_s)
-        return starting
 
     def step_bakes(self, now_s: float) -> bool:
         """Run one batch of baked lines. Returns whether there was anything to do."""
-        batch = self._ready_bakes()
-        if not batch:
-            return False
+        if batch := self._ready_bakes():
+            with self._load.aside():
+                self._step_bakes(batch, now_s)
+        return bool(batch)
+
+    def _step_bakes(self, batch: list[_Bake], now_s: float) -> None:
         lines, performers = [bake.line for bake in batch], []
         for bake in batch:
             assert bake.line.speech
@@ -99,7 +106,6 @@ class Scheduler:
                 precise = bool(bake.line.request and bake.line.request.precise)
                 bake.line.add_frames(protocol.encode_frames(rotations[:count], precise))
                 self._send_baked(bake)
-        return True
 
     def _ready_bakes(self) -> list[_Bake]:
         ready, kept = [], []

@@ -21,7 +21,7 @@ _MAX_DELAY_S = 0.5
 # Browsers open connections that they never use, and the library logs each with a traceback.
 _log = logging.getLogger("kinesic.websockets")
 _log.addFilter(lambda record: record.msg != "opening handshake failed")
-_log.setLevel(logging.INFO)  # At DEBUG it logs messages, with their speech and tokens.
+_log.setLevel(logging.WARNING)  # At DEBUG it logs messages, with their speech and tokens.
 
 
 async def _probe(connection: ServerConnection, peer: Peer) -> None:
