@@ -19,9 +19,12 @@ MAX_SAMPLE_RATE = 384_000
 
 _SAMPLE_TYPES = {"pcm16": "<i2", "float32": "<f4", "mulaw": "u1", "alaw": "u1"}
 _BLOCK_SAMPLES = 1 << 16
+_MAX_SAMPLES = 3 * 3600 * 48_000
+_LOUDEST = 2.0**31  # Some programs keep the integers' scale in floats. Far beyond it, sums overflow.
+_UNKNOWN_LENGTH = 1 << 62
 
 
-def read_audio(source: str | os.PathLike[str] | bytes, *, max_s: float = 4 * 3600) -> tuple[Floats, int]:
+def read_audio(source: str | os.PathLike[str] | bytes, *, max_s: float = 3 * 3600) -> tuple[Floats, int]:
     """The (n,) samples and sample rate of a WAV, FLAC, MP3 or Ogg file, given by path or by content."""
     if isinstance(source, bytes):
         return _decode(io.BytesIO(source), "the audio", max_s)
@@ -40,13 +43,17 @@ def _decode(file: BinaryIO, name: str, max_s: float) -> tuple[Floats, int]:
             rate: int = sound.samplerate
             if rate > MAX_SAMPLE_RATE:
                 raise InputError(f"{name} has a sample rate of {rate} Hz, above {MAX_SAMPLE_RATE}")
-            # A header's length cannot be trusted: a file written to a pipe claims to be endless.
+            most = min(max_s * rate, _MAX_SAMPLES)
+            too_long = LimitError(f"{name} is longer than the limit of {most / rate / 60:g} minutes")
+            if most < sound.frames < _UNKNOWN_LENGTH and sound.format != "MP3":
+                raise too_long
+            # An MP3's length may be a guess, and a file that was written to a pipe claims to be endless.
             blocks, count = [], 0
             while len(block := sound.read(_BLOCK_SAMPLES, "float32", always_2d=True)):
                 blocks.append(to_mono(block, name))
                 count += len(block)
-                if count > max_s * rate:
-                    raise LimitError(f"{name} is longer than the limit of {max_s / 60:g} minutes")
+                if count > most:
+                    raise too_long
             if sound.format == "MP3":
                 _refuse_cut_mp3(file, name)
     except soundfile.LibsndfileError as error:
@@ -68,6 +75,7 @@ def to_mono(samples: Floats, name: str = "the audio") -> Floats:
     mono = samples.astype(np.float32, copy=False)
     if not np.isfinite(mono).all():
         raise InputError(f"{name} has samples that are not finite (NaN or infinity)")
+    mono = mono.clip(-_LOUDEST, _LOUDEST)
     if mono.ndim == 1:
         return mono
     return mono[:, 0] if mono.shape[1] == 1 else mono.mean(axis=1)

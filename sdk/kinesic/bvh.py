@@ -1,6 +1,7 @@
 """Reading BVH onto the humanoid, and writing it on the humanoid or on an avatar's own skeleton."""
 
 import io
+import json
 import re
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -11,15 +12,16 @@ import numpy as np
 from kinesic import quat
 from kinesic.arrays import Floats
 from kinesic.clip import Clip
-from kinesic.errors import InputError
+from kinesic.errors import InputError, LimitError
 from kinesic.formats import reading
 from kinesic.humanoid import FPS, INDEX
 from kinesic.rig.mapping import BoneMap, map_bones
 from kinesic.rig.retarget import Retargeter
 from kinesic.rig.skeleton import Skeleton, humanoid_skeleton, to_matrix
-from kinesic.rig.takes import import_take
+from kinesic.rig.takes import check_size, import_take
 
 MAX_JOINTS = 2000
+_PIECE = re.compile(r".{1,1000000}\S*", re.DOTALL)
 _STATEMENT = re.compile(
     r"\b(?:ROOT|JOINT)\s+([^{\r\n]*)|\b(End\s+Site)|\bOFFSET((?:\s+[^\s{}]+){3})"
     r"|\b([XYZ])(rotation|position|scale)\b|(\})",
@@ -51,20 +53,23 @@ def read_bvh(path: str | PathLike[str], bone_map: BoneMap | None = None) -> Clip
 
 
 def parse(data: bytes) -> Take:
-    text = data.decode("utf-8-sig", errors="replace")
+    text = data.decode(json.detect_encoding(data), errors="replace")
     motion = re.search(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", text, re.IGNORECASE)
     if not motion:
-        raise InputError("it is not BVH in ASCII or UTF-8: found no MOTION section with Frames and Frame Time")
+        raise InputError("it is not BVH: found no MOTION section with Frames and Frame Time")
     skeleton, channels = _parse_hierarchy(text[: motion.start()])
     frames, frame_s = int(motion[1]), float(_numbers(_fields(motion[2]))[0])
-    if not frames or not 1e-4 <= frame_s <= 10:
+    if not frames or not 1e-4 <= frame_s <= 1:
         raise InputError(f"it has {frames} frames, {frame_s:g} s apart")
-    fields = _fields(text[motion.end() :])
-    # Exporters are often one out in their count of frames. A file that was cut short may end within a number.
-    enough = channels and len(fields) >= max(frames - 1, 1) * len(channels)
-    if not enough or (values := _numbers(fields)).size % len(channels):
-        raise InputError(f"it promises {frames} frames of {len(channels)} numbers, but holds {len(fields)} numbers")
+    check_size(frames, frame_s, len(skeleton.names))
+    # A piece at a time, since a number takes ten times the room as a string. A cut file may end within one.
+    pieces = _PIECE.finditer(text.rstrip("+-eE"), motion.end())
+    values = np.concatenate([[], *(_numbers(_fields(piece[0])) for piece in pieces)])
+    # Exporters are often one out in their count of frames.
+    if not channels or values.size < max(frames - 1, 1) * len(channels) or values.size % len(channels):
+        raise InputError(f"it promises {frames} frames of {len(channels)} numbers, but holds {values.size} numbers")
     values = values.reshape(-1, len(channels))
+    check_size(len(values), frame_s, len(skeleton.names))
 
     rotations = np.tile(skeleton.rotations, (len(values), 1, 1))
     translations = np.tile(skeleton.translations, (len(values), 1, 1))
@@ -103,7 +108,7 @@ def _parse_hierarchy(text: str) -> tuple[Skeleton, list[tuple[int, str, int]]]:
         name, site, offset, axis, kind, _ = found.groups()
         if name is not None or site:
             if len(names) == MAX_JOINTS:
-                raise InputError(f"it has more than {MAX_JOINTS} joints")
+                raise LimitError(f"it has more than the limit of {MAX_JOINTS} joints")
             parents.append(stack[-1])
             stack.append(len(names))
             names.append((name or "").strip())

@@ -98,4 +98,6 @@ class Glb:
         width = int(np.prod(shape))
         offset = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
         strides = (view.get("byteStride", width * dtype.itemsize), dtype.itemsize)
+        if strides[0] < width * dtype.itemsize:
+            raise InputError("an accessor's values overlap")
         return np.ndarray((accessor["count"], width), dtype, self.binary, offset, strides).copy().reshape(-1, *shape)

@@ -70,6 +70,10 @@ def without_tags(text: str) -> str:
     return re.sub(f"[{re.escape(CLOSING)}]", " ", blanked)  # Or brackets around a tag would now make one.
 
 
+def has_words(text: str) -> bool:
+    return bool(SPELLING.search(TAG.sub("", text)))
+
+
 def gap_between(before: str, after: str) -> str:
     """What goes between two words: a space, unless their script has none."""
     return "" if _UNSPACED_WORD.match(before[-1:]) and _UNSPACED_WORD.match(after) else " "

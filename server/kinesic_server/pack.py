@@ -1,5 +1,6 @@
 """A pack: the folder that holds trained models, word tables and named gestures, under a manifest."""
 
+import codecs
 import hashlib
 import logging
 from collections.abc import Iterable
@@ -8,9 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, PositiveInt, StringConstraints, ValidationError
 
 from kinesic.errors import PackError
+from kinesic.formats import MAX_SETTINGS_BYTES
 
 FORMAT_VERSION = 1
 DEFAULT_PACK = Path(__file__).with_name("default_pack")
@@ -48,10 +50,10 @@ class Model(BaseModel):
     golden: _FileName
     """One input of `step`, with the outputs that PyTorch gave for it."""
     needs_lookahead_s: float
-    state_shapes: dict[str, tuple[int, ...]]
-    rest: list[float]
+    state_shapes: dict[str, tuple[PositiveInt, ...]]
+    rest: Annotated[list[FiniteFloat], Field(min_length=75, max_length=75)]
     """(75,) angles: standing at ease."""
-    ready: list[float]
+    ready: Annotated[list[FiniteFloat], Field(min_length=30, max_length=30)]
     """(30,) angles: the middle of where a raised arm goes."""
 
 
@@ -89,7 +91,9 @@ class Pack:
         """Read a pack, by default the one in the wheel, and check its files."""
         folder = DEFAULT_PACK if folder is None else Path(folder)
         try:
-            text = (folder / MANIFEST).read_bytes()
+            if (folder / MANIFEST).stat().st_size > MAX_SETTINGS_BYTES:
+                raise PackError(f"the pack {folder} is damaged: {MANIFEST} is over {MAX_SETTINGS_BYTES >> 20} MB")
+            text = (folder / MANIFEST).read_bytes().removeprefix(codecs.BOM_UTF8)
             if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
                 raise PackError(f"the pack {folder} has format {version}, which needs a newer Kinesic")
             manifest = Manifest.model_validate_json(text)
@@ -97,7 +101,8 @@ class Pack:
                 if checksum(folder / name) != expected:
                     raise PackError(f"the pack {folder} is damaged: {name} does not match its checksum")
         except OSError as error:
-            raise PackError(f"cannot read the pack {folder}: {Path(error.filename).name}: {error.strerror}") from error
+            name = Path(error.filename or folder).name
+            raise PackError(f"cannot read the pack {folder}: {name}: {error.strerror}") from error
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, (MANIFEST, *problem["loc"])))

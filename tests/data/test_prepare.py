@@ -188,9 +188,9 @@ def test_nothing_is_lost_to_a_mistake(studio, run):
     studio.take("take.bvh")
     with pytest.raises(InputError, match="no take matches 'tkae'"):
         run(held_out={"test": ["tkae"]})
+    studio.path("theirs/corpus.json").write_text('{"another": "program"}')
     with pytest.raises(InputError, match="will not be replaced"):
-        prepare(studio.folder, studio.folder, Options(), print)
-    studio.path("corpus.json").write_text("{}")
+        prepare(studio.folder, studio.path("theirs"), Options(), print)
     with pytest.raises(InputError, match="would replace the recordings"):
         prepare(studio.folder, studio.folder, Options(), print)
     assert studio.path("take.bvh").exists()

@@ -5,6 +5,7 @@ import pytest
 from kinesic import Clip, InputError
 from kinesic_server.baking.transcripts import read_words
 from kinesic_server.cli import main
+from kinesic_server.speech.given_words import single_words
 
 TEXT = "Café, sir!"
 LETTERS = {
@@ -33,7 +34,7 @@ FILES = {
 
 def read(tmp_path, name, text, encoding="utf-8", newline="\n"):
     (tmp_path / name).write_text(text, encoding, newline=newline)
-    return [(word.text, word.start_s, word.end_s) for word in read_words(tmp_path / name)]
+    return [(word.text, word.start_s, word.end_s) for word in single_words(read_words(tmp_path / name))]
 
 
 @pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])

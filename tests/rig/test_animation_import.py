@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+from made_rigs import animated_fbx
 
 from kinesic import humanoid, quat
 from kinesic.clip import Clip
@@ -62,42 +62,8 @@ def test_every_kind_of_gltf_key(tmp_path):
 def test_a_character_that_does_not_move_is_no_clip(tmp_path):
     with pytest.raises(InputError, match=r"still\.glb.*no animation"):
         Clip.load(elbow_glb(tmp_path / "still.glb"))
-    with pytest.raises(InputError, match="longer than the limit"):
+    with pytest.raises(InputError, match="its times are wrong"):
         Clip.load(elbow_glb(tmp_path / "endless.glb", ("a", "LINEAR", [0.0, 1e9], bent([0, 9]))))
-
-
-def animated_fbx(clip, layers=1):
-    """Z up, with joints turned by a PreRotation, in ZXY order, and an empty stack as Mixamo writes."""
-    objects, links = (
-        ['AnimationStack: 1, "AnimStack::Take 001", "" {\n}', 'AnimationStack: 2, "AnimStack::talk", "" {\n}'],
-        [],
-    )
-    for layer in range(3, 3 + layers):
-        objects.append(f'AnimationLayer: {layer}, "AnimLayer::Base", "" {{\n}}')
-        links.append(f'C: "OO",{layer},2')
-    ticks = ",".join(str((10 + frame) * 46186158000 // 30) for frame in range(len(clip)))
-    axes = Rotation.random(len(BONES), np.random.default_rng(0))
-    for bone, (name, parent) in enumerate(zip(BONES, humanoid.PARENTS, strict=True)):
-        key = 100 + 10 * bone
-        outer = axes[parent].inv() if bone else Rotation.from_euler("x", 90, degrees=True)
-        settings = {
-            "Lcl Translation": outer.apply(100 * humanoid.OFFSETS_M[bone]),
-            "PreRotation": (outer * axes[bone]).as_euler("xyz", degrees=True),
-            "RotationOrder": [4],
-        }
-        rows = "\n".join(f'P: "{k}", "", "", "",{",".join(map(str, v))}' for k, v in settings.items())
-        objects.append(f'Model: {key}, "Model::{name}", "LimbNode" {{\nProperties70: {{\n{rows}\n}}\n}}')
-        objects.append(f'AnimationCurveNode: {key + 1}, "AnimCurveNode::R", "" {{\n}}')
-        links += [f'C: "OO",{key},{100 + 10 * parent if bone else 0}', f'C: "OO",{key + 1},{3 + bone % layers}']
-        links.append(f'C: "OP",{key + 1},{key}, "Lcl Rotation"')
-        own = axes[bone].inv() * Rotation.from_quat(clip.rotations[:, bone]) * axes[bone]
-        for curve, (axis, values) in enumerate(zip("ZXY", own.as_euler("zxy", degrees=True).T, strict=True), key + 2):
-            keys = f"KeyTime: *30 {{\na: {ticks}\n}}\nKeyValueFloat: *30 {{\na: {','.join(map(str, values))}\n}}"
-            objects.append(f'AnimationCurve: {curve}, "AnimCurve::", "" {{\n{keys}\n}}')
-            links.append(f'C: "OP",{curve},{key + 1}, "d|{axis}"')
-    z_up = 'P: "UpAxis", "", "", "",2\nP: "FrontAxis", "", "", "",1\nP: "FrontAxisSign", "", "", "",-1'
-    head = f"FBXHeaderExtension: {{\nFBXVersion: 7400\n}}\nGlobalSettings: {{\nProperties70: {{\n{z_up}\n}}\n}}"
-    return "\n".join([head, "Objects: {", *objects, "}\nConnections: {", *links, "}"])
 
 
 def test_fbx_animation(tmp_path, clip):

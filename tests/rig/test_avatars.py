@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from made_rigs import ascii_fbx, awkward_glb, binary_fbx
 
 from kinesic import bvh, humanoid, quat
 from kinesic.avatar import Avatar, gltf
@@ -9,7 +10,6 @@ from kinesic.errors import InputError
 from kinesic.glb import Glb
 from kinesic.humanoid import BONES, INDEX, PARENTS
 from kinesic.mannequin import mannequin_glb
-from kinesic.rig.skeleton import to_matrix
 
 REAL = [
     "mesh2motion/human-male.glb",
@@ -19,20 +19,6 @@ REAL = [
     "vrm0_bevy_vrm/cool_loops.vrm",
     "vrm1_mrxz/human_male.vrm",
 ]
-
-
-def awkward_glb(rest_pose, parents=PARENTS, root_scale=(0.01, 0.01, 0.01)):
-    """The humanoid in centimetres with random bone axes, given as matrices, under a turned and scaled root."""
-    rng = np.random.default_rng(2)
-    world = np.tile(np.eye(4), (56, 1, 1))
-    world[:, :3, :3] = to_matrix(quat.normalise(rng.normal(size=(56, 4)))) * root_scale
-    world[:55, :3, 3] = humanoid.forward_kinematics(rest_pose)[1]
-    glb = Glb()
-    for node, (name, parent) in enumerate(zip((*BONES, "Armature"), (*parents, None), strict=True)):
-        local = world[node] if parent is None else np.linalg.inv(world[parent]) @ world[node]
-        children = [child for child, above in enumerate(parents) if above % 56 == node]
-        glb.add("nodes", {"name": name, "matrix": local.T.ravel().tolist(), "children": children})
-    return glb
 
 
 def played(path):
@@ -152,35 +138,9 @@ def test_gltf_with_separate_files_stays_in_its_folder(tmp_path):
         load("../other.bin", tmp_path / "other.bin")
 
 
-def ascii_fbx():
-    """The humanoid in inches, Z up, with pre-rotations on its bones and a quad skinned to the left hand."""
-    axes = quat.from_rotvec(np.array([np.pi / 2, 0, 0]))
-    objects, links = [], []
-    for bone, (name, parent) in enumerate(zip(BONES, PARENTS, strict=True)):
-        x, y, z = humanoid.OFFSETS_M[bone] / 0.0254 if bone else quat.rotate(axes, humanoid.OFFSETS_M[0] / 0.0254)
-        settings = f'P: "Lcl Translation", "Lcl Translation", "", "A",{x},{y},{z}\n'
-        settings += f'P: "PreRotation", "Vector3D", "Vector", "",{30 if bone else 120},0,0\n'
-        settings += 'P: "Lcl Rotation", "Lcl Rotation", "", "A",-30,0,0\n'
-        objects.append(f'Model: {bone + 1}, "Model::{name}", "LimbNode" {{\nProperties70: {{\n{settings}}}\n}}')
-        links.append((bone + 1, parent + 1))
-    objects += [
-        'Model: 100, "Model::Card", "Mesh" {\n}',
-        'Geometry: 101, "Geometry::", "Mesh" {\nVertices: *12 {\na: 0,0,0,10,0,0,\n10,10,0,0,10,0\n}',
-        "PolygonVertexIndex: *4 {\na: 0,1,2,-4\n}\n}",
-        'Deformer: 102, "Deformer::", "Skin" {\n}',
-        'Deformer: 103, "SubDeformer::", "Cluster" {\nIndexes: *4 {\na: 0,1,2,3\n}\nWeights: *4 {\na: 1,1,1,1\n}\n}',
-    ]
-    links += [(100, 0), (101, 100), (102, 101), (103, 102), (INDEX["leftHand"] + 1, 103)]
-    settings = {"UpAxis": 2, "FrontAxis": 1, "FrontAxisSign": -1, "UnitScaleFactor": 2.54}
-    return "\n".join([
-        "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\nGlobalSettings: {\nProperties70: {",
-        *(f'P: "{name}", "int", "Integer", "",{value}' for name, value in settings.items()),
-        "}\n}\nObjects: {", *objects, "}\nConnections: {", *(f'C: "OO",{a},{b}' for a, b in links), "}",
-    ])  # fmt: skip
-
-
-def test_ascii_fbx(tmp_path, clip):
-    (tmp_path / "rig.FBX").write_text(ascii_fbx())
+@pytest.mark.parametrize("encode", [str.encode, binary_fbx])
+def test_fbx(tmp_path, clip, encode):
+    (tmp_path / "rig.FBX").write_bytes(encode(ascii_fbx()))
     avatar = Avatar.load(tmp_path / "rig.FBX")
     clip.save(tmp_path / "out.glb", avatar)
     positions = played(tmp_path / "out.glb")[..., :3, 3][:, list(avatar.rig.nodes.values())]
@@ -197,7 +157,8 @@ def test_ascii_fbx(tmp_path, clip):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.glb", b"version https://git-lfs", "not a binary glTF"),
+        ("a.glb", b"version https://git-lfs", "git lfs pull"),
+        ("a.glb", b"solid teapot", "not a binary glTF"),
         ("a.glb", Glb({"nodes": [{"children": [0]}]}).pack(), "own ancestor"),
         ("a.glb", Glb({"nodes": [{"name": "Teapot"}]}).pack(), "no bone for hips, spine"),
         ("a.glb", Glb({"nodes": [{}], "skins": [{"joints": [7]}]}).pack(), "node that the file lacks"),
@@ -207,7 +168,7 @@ def test_ascii_fbx(tmp_path, clip):
         ("a.fbx", b"hello", "not FBX"),
         ("a.obj", b"v 0 0 0", "an avatar is"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_avatars_say_why(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)

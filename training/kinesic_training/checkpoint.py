@@ -55,9 +55,10 @@ class Checkpoint:
             return 0
         try:
             tensors = load(self.path.read_bytes())
-        except (OSError, SafetensorError) as error:
+            run = _as_text(tensors["run"])
+        except (OSError, SafetensorError, KeyError, ValueError) as error:
             raise InputError(f"cannot read the checkpoint {self.path} ({error}): start again with --restart") from error
-        if _as_text(tensors["run"]) != f"{_FORMAT} {self.fingerprint}":
+        if run != f"{_FORMAT} {self.fingerprint}":
             raise InputError(
                 f"{self.path.parent} holds an unfinished run with another recipe, corpus, starting pack, device or"
                 " number of processes: repeat its command to finish it, or add --restart to discard it"

@@ -161,7 +161,7 @@ class Corpus:
         try:
             with safe_open(self._path(number), "np") as file:
                 yield file
-        except (OSError, SafetensorError) as error:
+        except (OSError, SafetensorError, ValueError, IndexError) as error:
             raise InputError(f"cannot read {self._path(number)}: {error}") from error
 
     @staticmethod

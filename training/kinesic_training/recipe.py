@@ -1,8 +1,9 @@
 """A recipe: the TOML file that says how to pair and how to train. Everything in it has a default."""
 
+import re
 import tomllib
-from pathlib import Path
-from typing import Annotated, Literal, Self
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -13,9 +14,11 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from kinesic.errors import InputError
+from kinesic.formats import MAX_SETTINGS_BYTES, decode_text, reading
 from kinesic_server.pack import Source
 
 KINDS = {
@@ -24,10 +27,21 @@ KINDS = {
     "pose": "kinesic_training.pose.fit:fit",
 }
 """For each kind of model, the function that takes a `Job` and returns it `Trained`."""
+_CHOICES = ("kind", "precision", "role", "prop_arm", "network", "optimiser")
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_lower_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        lowered = {key.lower(): value for key, value in given.items()}
+        if len(lowered) < len(given):
+            raise ValueError("a key is given twice, in different letter case")
+        return lowered | {key: str(lowered[key]).lower() for key in _CHOICES if lowered.get(key)}
 
 
 class Files(_Table):
@@ -175,19 +189,25 @@ class Recipe(_Table):
     def read(cls, path: Path | None) -> Self:
         if path is None:
             return cls()
+        with reading(path, MAX_SETTINGS_BYTES) as data:
+            text = re.sub("\r\n?", "\n", decode_text(data))
         try:
-            recipe = cls.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-        except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-            raise InputError(f"cannot read the recipe {path}: {error}") from error
+            recipe = cls.model_validate(tomllib.loads(text))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = "; write paths with /" if "\\" in text else ""
+            raise InputError(f"cannot read the recipe {path}: {error}{hint}") from error
         except ValidationError as error:
             problem = error.errors()[0]
-            raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+            raise InputError(f"{path}: {'.'.join(map(str, problem['loc'])):.100}: {problem['msg']}") from error
         if recipe.kind not in KINDS:
             raise InputError(f"{path}: kind: there is no {recipe.kind!r}; choose from: {', '.join(KINDS)}")
-        recipe.paper.glove, recipe.paper.nrc_vad = (
-            given and (path.parent / given.expanduser()).resolve()
-            for given in (recipe.paper.glove, recipe.paper.nrc_vad)
-        )
+        try:
+            recipe.paper.glove, recipe.paper.nrc_vad = (
+                given and (path.parent / given.expanduser()).resolve()
+                for given in (recipe.paper.glove, recipe.paper.nrc_vad)
+            )
+        except (ValueError, RuntimeError, OSError) as error:
+            raise InputError(f"{path}: paper: {error}") from error
         for group in (*recipe.clips, *recipe.speech):
             if group.source is not None and group.source not in recipe.sources:
                 raise InputError(f"{path}: there is no [sources.{group.source}] table")
@@ -203,8 +223,11 @@ def find_files(group: Files, folder: Path, suffixes: tuple[str, ...]) -> list[Pa
     """The files of a group, in order. Each of its patterns must find one."""
     found: set[Path] = set()
     for pattern in group.files:
-        matches = {path for path in folder.glob(pattern) if path.suffix.lower() in suffixes and path.name[0] != "."}
+        parsed = PureWindowsPath(pattern)
+        if parsed.anchor or not parsed.parts or any("**" in part and part != "**" for part in parsed.parts):
+            raise InputError(f"{pattern!r} is not a pattern within {folder}, such as 'talk/**/*.bvh'")
+        matches = {p for p in folder.glob(parsed.as_posix()) if p.suffix.lower() in suffixes and p.name[0] != "."}
         if not matches:
             raise InputError(f"{folder} has no {', '.join(suffixes)} file that matches {pattern!r}")
         found |= matches
-    return sorted(found)
+    return sorted(found, key=lambda path: path.parts)  # Windows would sort without regard to case.

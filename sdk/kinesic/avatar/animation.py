@@ -13,7 +13,9 @@ from kinesic.errors import InputError
 from kinesic.glb import Glb
 from kinesic.humanoid import FPS
 from kinesic.rig.mapping import BoneMap
-from kinesic.rig.takes import MAX_TAKE_S, import_take
+from kinesic.rig.takes import check_size, import_take
+
+_LONGEST_HOLD_S = 300
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,17 @@ def to_clips(glb: Glb, animations: list[Animation], bone_map: BoneMap | None) ->
     """Those animations that move the humanoid in `glb`."""
     skeleton, _, nodes = Avatar.bones_of(glb, bone_map)
     clips: dict[str, Clip] = {}
+    frames = 0.0
     for name, tracks in animations:
         keys_s = [track.times_s for node, track in tracks.items() if node in nodes.values() and len(track.times_s) > 1]
         if not keys_s:
             continue
-        start_s, end_s = min(times[0] for times in keys_s), max(times[-1] for times in keys_s)
-        if not 0 <= end_s - start_s <= MAX_TAKE_S:
-            raise InputError(f"its animation {name!r} lasts longer than the limit of {MAX_TAKE_S // 3600} hours")
+        every_s = np.unique(np.concatenate(keys_s))
+        if not (np.diff(every_s) <= _LONGEST_HOLD_S).all():
+            raise InputError(f"its animation {name!r} has no key for over {_LONGEST_HOLD_S} s, so its times are wrong")
+        start_s, end_s = every_s[0], every_s[-1]
+        frames += (end_s - start_s) * FPS
+        check_size(frames, 1 / FPS, len(skeleton.names))
         # Baked keys are read at their own rate, and then resampled as smoothly as any other take.
         rate = round(1 / max(float(np.median(np.diff(max(keys_s, key=len)))), 1e-6))
         rate = rate if 20 <= rate < FPS else FPS

@@ -10,7 +10,7 @@ import numpy as np
 from kinesic import quat
 from kinesic.arrays import Floats, Ints
 from kinesic.avatar import gltf
-from kinesic.formats import fbx_records
+from kinesic.formats import fbx_records, reading
 from kinesic.formats.fbx_records import Record
 from kinesic.glb import INDICES, VERTICES, Glb
 from kinesic.rig.skeleton import to_matrix
@@ -166,7 +166,9 @@ class Scene:
             if video.name == "Video" and PureWindowsPath(video.get("RelativeFilename", "")).name == name
         ]
         places = [self._folder, self._folder / "Textures", self._folder / "textures", *self._folder.glob("*.fbm")]
-        found += [(place / name).read_bytes() for place in places if (place / name).is_file()]
+        for path in filter(Path.is_file, (place / name for place in places)):
+            with reading(path) as data:
+                found.append(data)
         return next((data for data in found if data and gltf.image_type(data) in ("image/png", "image/jpeg")), None)
 
 

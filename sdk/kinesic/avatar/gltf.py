@@ -2,7 +2,7 @@
 
 import base64
 import json
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from kinesic import quat
 from kinesic.errors import InputError
-from kinesic.formats import MAX_FILE_BYTES
+from kinesic.formats import check_unpacked, reading
 from kinesic.glb import Glb
 from kinesic.humanoid import INDEX
 from kinesic.rig.skeleton import Skeleton, from_matrix
@@ -45,6 +45,7 @@ def view_bytes(buffer: bytes | bytearray, view: dict[str, Any]) -> bytes:
 
 
 def add_view(glb: Glb, data: bytes) -> int:
+    check_unpacked(len(glb.binary) + len(data))
     glb.binary += bytes(-len(glb.binary) % 4) + data
     glb.document["buffers"] = [{"byteLength": len(glb.binary)}]
     return glb.add("bufferViews", {"buffer": 0, "byteOffset": len(glb.binary) - len(data), "byteLength": len(data)})
@@ -53,16 +54,17 @@ def add_view(glb: Glb, data: bytes) -> int:
 def self_contained(source: Glb, folder: Path) -> Glb:
     """Gather buffers and images into one binary chunk, and undo meshoptimizer's compression, which importers refuse."""
     glb = Glb(document := source.document)
-    buffers = [
-        _fetch(entry["uri"], folder) if "uri" in entry else source.binary for entry in document.pop("buffers", [])
-    ]
+    if not isinstance(document.get("accessors", []), list):
+        raise InputError("it is damaged: its accessors are not a list")
+    buffers, fetched_bytes = [], 0
+    for entry in document.pop("buffers", []):
+        buffers.append(_fetch(entry["uri"], folder) if "uri" in entry else source.binary)
+        check_unpacked(fetched_bytes := fetched_bytes + len(buffers[-1]) * ("uri" in entry))
     for view in document.pop("bufferViews", []):
         packed = view.get("extensions", {}).get(MESHOPT)
         data = view_bytes(buffers[(packed or view)["buffer"]], packed or view)
         add_view(glb, _unpacked(data, packed) if packed else data)
         document["bufferViews"][-1].update({key: view[key] for key in ("byteStride", "target") if key in view})
-        if len(glb.binary) > MAX_FILE_BYTES:
-            raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
     for listing in ("extensionsUsed", "extensionsRequired"):
         if names := [name for name in document.pop(listing, []) if name != MESHOPT]:
             document[listing] = names
@@ -77,8 +79,7 @@ def _unpacked(data: bytes, packed: dict[str, Any]) -> bytes:
     import meshopt
 
     count, size = packed["count"], packed["byteStride"]
-    if count * size > MAX_FILE_BYTES:
-        raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
+    check_unpacked(count * size)
     values = meshopt.decode_gltf_buffer(data, count, size, packed["mode"], packed.get("filter", "NONE"))
     return bytes(values if packed["mode"] == "ATTRIBUTES" else values.astype(f"<u{size}"))
 
@@ -87,12 +88,12 @@ def _fetch(uri: str, folder: Path) -> bytes:
     if uri.startswith("data:"):
         return base64.b64decode(uri.partition(",")[2])
     # An avatar from a stranger must not be able to copy other files into an export.
-    path = (folder / unquote(uri).replace("\\", "/")).resolve()
-    if "://" in uri or not path.is_relative_to(folder.resolve()):
+    # The drive is looked at first, because on Windows resolving //host/share would log in to that host.
+    name = unquote(uri).replace("\\", "/")
+    if "://" in uri or PureWindowsPath(name).drive or not (folder / name).resolve().is_relative_to(folder.resolve()):
         raise InputError(f"it refers to {uri}, outside its folder; export it as one .glb")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{uri} is over the limit of {MAX_FILE_BYTES >> 20} MB")
-    return path.read_bytes()
+    with reading(folder / name) as data:
+        return data
 
 
 def decompose(matrix: list[float]) -> dict[str, Any]:
@@ -119,8 +120,8 @@ def read_skeleton(glb: Glb) -> Skeleton:
         for key, default in (("translation", (0, 0, 0)), ("rotation", (0, 0, 0, 1)), ("scale", (1, 1, 1)))
     )
     skeleton = Skeleton(names, tuple(parents), translations, quat.normalise(rotations), scales)
-    if not np.isfinite(skeleton.rest_matrices).all():
-        raise InputError("its nodes hold numbers that are not finite")
+    if not (np.abs(skeleton.rest_matrices) < 1e12).all():
+        raise InputError("its nodes hold numbers that are absurdly large or not finite")
     return skeleton
 
 

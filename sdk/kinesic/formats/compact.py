@@ -65,9 +65,9 @@ def decode(data: bytes) -> Clip:
         raise InputError("its table of tracks is damaged")
     frame_type = _frame_type(tracks)
     frames = np.ndarray(frame_count, frame_type, take(frame_count * frame_type.itemsize))
-    rotvecs_rad = np.zeros((frame_count, len(BONES), 3), np.float32)
+    rotations = np.tile(quat.IDENTITY, (frame_count, len(BONES), 1))
     for bone, _, step_rad in tracks:
-        rotvecs_rad[:, bone] = frames[BONES[bone]] * step_rad
+        rotations[:, bone] = quat.from_rotvec(frames[BONES[bone]] * step_rad)
     words, cues = [], []
     for _ in range(word_count):
         start_s, end_s, size = _WORD.unpack(take(_WORD.size))
@@ -75,4 +75,4 @@ def decode(data: bytes) -> Clip:
     for _ in range(cue_count):
         stroke_s, size = _CUE.unpack(take(_CUE.size))
         cues.append(Cue(take(size).decode(), stroke_s))
-    return Clip(quat.from_rotvec(rotvecs_rad), tuple(words), tuple(cues))
+    return Clip(rotations, tuple(words), tuple(cues))

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from kinesic.errors import InputError
-from kinesic.formats import MAX_FILE_BYTES
+from kinesic.formats import check_unpacked
 
 _MAGIC = b"Kaydara FBX Binary  \0"
 _SCALARS = {"Y": "<h", "C": "<?", "B": "<?", "Z": "<b", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
 _ARRAYS = {"f": "<f4", "d": "<f8", "l": "<i8", "i": "<i4", "b": "u1", "c": "u1"}
-_TOKEN = re.compile(r';.*|\*\d+\s*\{\s*a:([^}]*)\}|(\w+):|"([^"]*)"|([{}])|([-+]?[\d.][^\s,{}]*)')
+_TOKEN = re.compile(r';.*|\*\d+\s*\{\s*a:([^}]*)\}?|\b(\w++):|"([^"]*)"|([{}])|([-+]?[\d.][^\s,{}]*)')
 
 
 @dataclass
@@ -86,8 +86,7 @@ class _BinaryReader:
         count, compressed, size = self._take("<III")
         dtype, data = np.dtype(_ARRAYS[kind]), self._bytes(size)
         self._unpacked += count * dtype.itemsize
-        if self._unpacked > MAX_FILE_BYTES:
-            raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
+        check_unpacked(self._unpacked)
         if compressed:
             data = zlib.decompressobj().decompress(data, count * dtype.itemsize + 1)
         return np.frombuffer(data, dtype, count)

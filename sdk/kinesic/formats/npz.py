@@ -1,6 +1,7 @@
 """Clips as NumPy archives of plain arrays."""
 
 import io
+import tokenize
 import zipfile
 import zlib
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from kinesic.clip import Clip
 from kinesic.errors import InputError
-from kinesic.formats import MAX_FILE_BYTES, smplx
+from kinesic.formats import check_unpacked, smplx
 from kinesic.humanoid import BONES, FPS
 from kinesic.timing import Cue, Word
 
@@ -35,8 +36,7 @@ def encode(clip: Clip) -> bytes:
 def decode(data: bytes) -> Clip:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
+            check_unpacked(sum(entry.file_size for entry in archive.infolist()))
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
             if "poses" in arrays:
                 return smplx.decode(arrays)
@@ -52,5 +52,5 @@ def decode(data: bytes) -> Clip:
                 tuple(Cue(*cue) for cue in cues),
                 tuple(arrays["missing"].tolist()),
             )
-    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, SyntaxError, tokenize.TokenError) as error:
         raise InputError(f"it is damaged or not an .npz file ({error})") from error

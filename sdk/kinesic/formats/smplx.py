@@ -14,7 +14,7 @@ from kinesic.clip import Clip
 from kinesic.errors import InputError
 from kinesic.humanoid import BONES, INDEX, OFFSETS_M, PARENTS, SIDES
 from kinesic.rig.skeleton import Skeleton
-from kinesic.rig.takes import import_take
+from kinesic.rig.takes import check_size, import_take
 
 
 def _pair(bone: str) -> list[str]:
@@ -49,6 +49,7 @@ def decode(arrays: Mapping[str, NDArray[Any]]) -> Clip:
     rates = [arrays[key].item() for key in ("mocap_frame_rate", "mocap_framerate") if key in arrays]
     if not rates or not 1 <= rates[0] <= 1000:
         raise InputError("it has SMPL-X poses, but no usable mocap_frame_rate")
+    check_size(len(poses), 1 / rates[0], len(BONES))
     offsets_m = OFFSETS_M.astype(float)
     for bone, (x, y, z) in _LEFT_OFFSETS_M.items():
         offsets_m[[INDEX[name] for name in _pair(bone)]] = (x, y, z), (-x, y, z)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from kinesic.errors import InputError
+from kinesic.formats import MAX_SETTINGS_BYTES, decode_text, reading
 from kinesic.humanoid import BONES, SIDES
 from kinesic.rig.skeleton import Skeleton
 
@@ -28,10 +29,8 @@ def _tables() -> dict[str, Any]:
 
 def read_bone_map(path: Path) -> BoneMap:
     """Read a JSON object such as {"leftHand": "Paw.L", "jaw": null}."""
-    try:
-        entries = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"cannot read the bone map {path}: {getattr(error, 'strerror', error)}") from error
+    with reading(path, MAX_SETTINGS_BYTES) as data:
+        entries = json.loads(decode_text(data))
     if not isinstance(entries, dict) or not all(isinstance(name, str | None) for name in entries.values()):
         raise InputError(f'{path} must be a JSON object from humanoid bones to names, such as {{"leftHand": "Paw.L"}}')
     bones = {bone.lower(): bone for bone in BONES}

@@ -5,19 +5,29 @@ import numpy as np
 from kinesic import quat
 from kinesic.arrays import Floats
 from kinesic.clip import Clip
-from kinesic.errors import InputError
+from kinesic.errors import LimitError
 from kinesic.humanoid import BONES, FINGERS, FPS, INDEX
 from kinesic.rig.retarget import to_humanoid
 from kinesic.rig.skeleton import Skeleton, continuous
 
 MAX_TAKE_S = 3 * 3600
+MAX_NODE_FRAMES = 25_000_000
+"""Frames times nodes, which is what takes memory: half an hour of a hundred joints at 120 frames a second fits."""
 FINGER_BONES = frozenset(bone for bone in BONES if any(finger in bone for finger in ("Thumb", *FINGERS)))
+
+
+def check_size(frames: float, frame_s: float, nodes: int) -> None:
+    """Call this before making room for a take, since a small file can describe a huge one."""
+    if not frames * frame_s <= MAX_TAKE_S:
+        raise LimitError(f"it lasts longer than the limit of {MAX_TAKE_S // 3600} hours")
+    if (most := frames * max(frame_s * FPS, 1)) * nodes > MAX_NODE_FRAMES:
+        raise LimitError(
+            f"its {most:,.0f} frames of {nodes:,} joints are over the limit of {MAX_NODE_FRAMES:,} in all: split it"
+        )
 
 
 def import_take(skeleton: Skeleton, nodes: dict[str, int], rotations: Floats, frame_s: float) -> Clip:
     """`rotations` (T, N, 4) are local, and `frame_s` apart."""
-    if len(rotations) * frame_s > MAX_TAKE_S:
-        raise InputError(f"it lasts longer than the limit of {MAX_TAKE_S // 3600} hours")
     poses = to_humanoid(skeleton, nodes, _resample(rotations, frame_s))
     missing = [bone for bone in BONES if bone not in nodes]
     # Many skeletons have fingers that the capture never drove.

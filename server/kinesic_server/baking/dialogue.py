@@ -13,8 +13,9 @@ from pathlib import Path
 
 from kinesic.direction import Direction
 from kinesic.errors import InputError
+from kinesic.formats import read_text
 from kinesic_server.baking.line import Line, directed
-from kinesic_server.baking.transcripts import WORD_SUFFIXES, read_text
+from kinesic_server.baking.transcripts import WORD_SUFFIXES
 
 MAX_SEED = 2**32 - 1
 COLUMNS = ("id", "text", "audio", "words", "speaker", "seed", *Direction.model_fields)
@@ -171,6 +172,8 @@ def _line(row: dict[str, str], folder: Path, base: Line) -> Line:
     seed = re.fullmatch(r"(\d{1,10})([.,]00?)?", row.get("seed", str(base.seed)))
     if not seed or int(seed[1]) > MAX_SEED:
         raise InputError(f"the seed {row['seed']!r} is not a plain whole number from 0 to {MAX_SEED}")
-    audio, words = (folder / row[name].replace("\\", "/") if name in row else None for name in ("audio", "words"))
+    # Windows' "Copy as path" adds quotes.
+    typed = (row.get(name, "").strip('"').replace("\\", "/") for name in ("audio", "words"))
+    audio, words = (folder / path if path else None for path in typed)
     direction = directed(base.direction, changes)
     return replace(base, text=row.get("text"), audio=audio, words=words, seed=int(seed[1]), direction=direction)

@@ -12,8 +12,9 @@ from kinesic.arrays import Floats
 from kinesic.audio import read_audio
 from kinesic.clip import Clip
 from kinesic.direction import Direction
-from kinesic.errors import InputError
+from kinesic.errors import InputError, LimitError
 from kinesic.humanoid import FPS
+from kinesic.rig.takes import MAX_TAKE_S
 from kinesic.timing import Word, frame_count
 from kinesic_server.baking.transcripts import read_words
 from kinesic_server.engine import Engine, Performer, Speech
@@ -62,7 +63,7 @@ def prepare(engine: Engine, line: Line) -> Job:
     audio = None
     if line.audio:
         samples, rate = read_audio(line.audio)
-        if words and words[-1].end_s > len(samples) / rate + _WORDS_OVERRUN_S:
+        if words and words[-1].start_s > len(samples) / rate + _WORDS_OVERRUN_S:
             ends = f"at {words[-1].end_s:g} s, but {line.audio} at {len(samples) / rate:.2f} s"
             raise InputError(f"the words of {line.words} end {ends}")
         frames = lead_in + frame_count(len(samples), rate) + tail
@@ -76,6 +77,8 @@ def prepare(engine: Engine, line: Line) -> Job:
         speech.set_text(line.text, words)
         assert speech.frames is not None
         frames, words = lead_in + speech.frames + tail, speech.words
+    if frames > MAX_TAKE_S * FPS:
+        raise LimitError(f"the clip would be longer than the limit of {MAX_TAKE_S // 3600} hours")
     warnings = []
     if line.text is not None or words:
         warnings = speech.set_text(line.text, _delayed(words, lead_in / FPS) if words else None)

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 
 from kinesic.errors import InputError
-from kinesic.tts import Span
+from kinesic.script import without_tags
+from kinesic.timing import Word
+from kinesic.tts import Span, words_of
 
 _TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?"
 _TIMING = re.compile(rf"({_TIME})\s*-->\s*({_TIME})(?:\s|$)")
@@ -17,8 +19,9 @@ _COMMENT = re.compile(r"\s*NOTE\b")
 _SPEAKER_DASH = re.compile(r"^(?:-|>>)\s*", re.MULTILINE)
 
 
-def subtitle_spans(text: str) -> Iterator[Span]:
-    """Each cue's text, cut at any times within it, with its own spaces."""
+def subtitle_entries(text: str) -> list[Word]:
+    """An entry for each cue, or for each of its words if times stand between them."""
+    entries = []
     shown: list[str] = []
     shown_until_s = -1.0
     for start_s, end_s, rows in sorted(_cues(text), key=lambda cue: cue[0]):
@@ -27,14 +30,17 @@ def subtitle_spans(text: str) -> Iterator[Span]:
         repeated = plain[:1] == shown[-1:] and start_s <= shown_until_s and (len(rows) > 1 or end_s - start_s < 0.05)
         shown, shown_until_s = plain, end_s
         parts = _INNER_TIME.split("\n".join(rows[repeated:]) + "\n")
-        starts_s = [start_s, *map(_seconds, parts[1::2])]
-        for part, from_s, to_s in zip(parts[::2], starts_s, [*starts_s[1:], end_s], strict=True):
-            yield Span(html.unescape(part), from_s, to_s)
+        said, starts_s = list(map(html.unescape, parts[::2])), [start_s, *map(_seconds, parts[1::2])]
+        if len(said) > 1:
+            entries += words_of(map(Span, said, starts_s, [*starts_s[1:], end_s]), spaced=True)
+        else:
+            entries.append(Word(" ".join(without_tags(said[0]).split()), start_s, end_s))
+    return entries
 
 
 def _cues(text: str) -> Iterator[tuple[float, float, list[str]]]:
     rows = text.splitlines()
-    timings = [number for number, row in enumerate(rows) if _LIKE_TIMING.search(row.strip())]
+    timings = [number for number, row in enumerate(rows) if _LIKE_TIMING.search(row.strip()[:60])]
     if not timings:
         raise InputError("it has no line of times such as 00:00:01,000 --> 00:00:02,500")
     for number, following in zip(timings, [*timings[1:], len(rows)], strict=True):

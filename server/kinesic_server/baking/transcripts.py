@@ -1,4 +1,4 @@
-"""Text files, and files of timed words."""
+"""Files of timed words."""
 
 import csv
 import json
@@ -8,55 +8,48 @@ from typing import Any
 
 from kinesic import tts
 from kinesic.errors import InputError
-from kinesic.formats import reading
+from kinesic.formats import MAX_TEXT_BYTES, decode_text, reading
+from kinesic.script import has_words
 from kinesic.timing import Word
-from kinesic_server.baking.subtitles import subtitle_spans
+from kinesic_server.baking.subtitles import subtitle_entries
 
 WORD_SUFFIXES = (".json", ".jsonl", ".marks", ".srt", ".textgrid", ".vtt")
 """Those of word times in a folder of dialogue, where a .tsv file is more likely a sheet of lines."""
 TIMED_SUFFIXES = (".textgrid", ".tsv", ".json")
 """Those whose times are good enough to train on."""
-MAX_TEXT_BYTES = 64 << 20
 _LONGEST_WORD_S = 20
+_LONGEST_CUE_S = 600
 _LONGEST_RECOGNISED_S = 2
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_LONGEST_ROW, _TITLE_ROWS = 100_000, 100
+_HEADINGS = [re.compile(words, re.IGNORECASE) for words in ("start|begin", "end|stop", "word|text|label")]
+_NUMBER = re.compile(r"[-+]?[\d.,]+(e-?\d+)?$")
 _DECODER = json.JSONDecoder()
 _SILENCES = frozenset({"", "sil", "sp", "<sil>", "<eps>", "<p:>"})
 
 
-def read_text(path: Path) -> str:
-    """A file as Excel and Notepad save it: Unicode, or the Western code page."""
-    from charset_normalizer import from_bytes
-
-    with reading(path, MAX_TEXT_BYTES) as data:
-        text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
-        if text is None:
-            raise InputError('its encoding is unknown; save it as UTF-8 (in Excel, "CSV UTF-8")')
-        return str(text)
-
-
 def read_words(path: Path) -> list[Word]:
-    """Timed words from JSON, ours or a speech service's, from subtitles, TSV or a Praat TextGrid."""
-    suffix = path.suffix.lower()
-    text = read_text(path) if suffix in (*WORD_SUFFIXES, ".tsv") and suffix != ".textgrid" else ""
-    with reading(path, MAX_TEXT_BYTES):
-        match suffix:
-            case ".json" | ".jsonl" | ".marks":
-                words = _from_json(text)
-            case ".srt" | ".vtt":
-                words = tts.words_of(subtitle_spans(text), spaced=True)
-            case ".tsv":
-                words = _from_tsv(text)
-            case ".textgrid":
-                words = _from_textgrid(path)
-            case _:
-                raise InputError("word times come in a .json, .jsonl, .marks, .srt, .vtt, .tsv or .TextGrid file")
-        words = sorted((word for word in words if word.text), key=lambda word: word.start_s)
-        if not words:
+    """From JSON, ours or a speech service's, from subtitles, TSV or a Praat TextGrid.
+
+    An entry may be a whole phrase, which `kinesic_server.speech.given_words.single_words` splits.
+    """
+    readers = dict.fromkeys((".json", ".jsonl", ".marks"), _from_json) | {
+        ".tsv": _from_tsv,
+        ".textgrid": _from_textgrid,
+    }
+    readers |= dict.fromkeys((".srt", ".vtt"), subtitle_entries)
+    with reading(path, MAX_TEXT_BYTES) as data:
+        if not (reader := readers.get(path.suffix.lower())):
+            raise InputError("word times come in a .json, .jsonl, .marks, .srt, .vtt, .tsv or .TextGrid file")
+        words = sorted((word for word in reader(decode_text(data)) if word.text), key=lambda word: word.start_s)
+        if not any(has_words(word.text) for word in words):
             raise InputError("it holds no words")
         for word in words:
-            if not 0 <= word.start_s <= word.end_s < word.start_s + _LONGEST_WORD_S:
-                raise InputError(f"{word.text!r} cannot run from {word.start_s:g} to {word.end_s:g}; times are seconds")
+            longest_s = min(_LONGEST_WORD_S * len(word.text.split()), _LONGEST_CUE_S)
+            if not 0 <= word.start_s <= word.end_s < word.start_s + longest_s:
+                raise InputError(
+                    f"{word.text[:40]!r} cannot run from {word.start_s:g} to {word.end_s:g}; times are seconds"
+                )
         return words
 
 
@@ -69,6 +62,8 @@ def _json_entries(text: str) -> list[Any]:
     match values:
         case [list() as entries] | [{"words": list() as entries}] | [{"results": list() as entries}]:
             return entries
+        case [{"segments": list() as segments}]:  # Whisper times words only if it is asked to.
+            return [entry for segment in segments for entry in segment.get("words") or [segment]]
     return values
 
 
@@ -121,29 +116,40 @@ def _from_google(results: list[Any]) -> list[Word]:
 
 
 def _from_tsv(text: str) -> list[Word]:
-    """A start, an end and a word on each line, as the GENEA Challenges have them."""
+    """A start, an end and a word on each line, as the GENEA Challenges have them, or in the order of a header."""
+    lines = [line[:_LONGEST_ROW] for line in text.splitlines()]
+    separator = next((mark for mark in "\t;" if any(line.count(mark) >= 2 for line in lines[:_TITLE_ROWS])), ",")
     words: list[Word] = []
-    for number, line in enumerate(text.splitlines(), 1):
-        cells = [cell.strip() for cell in next(csv.reader([line[:1000]], delimiter="\t"), [])]
-        if not any(cells) or (not words and cells[0].lower().startswith("start")):
+    columns = [0, 1, 2]
+    for number, line in enumerate(lines, 1):
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+        headings = [[at for at, cell in enumerate(cells) if heading.match(cell)] for heading in _HEADINGS]
+        if headings[0] and headings[1] and not any(map(_NUMBER.match, cells)):
+            columns = [headings[0][0], headings[1][0], (*headings[2], 2)[0]]
+            continue
+        start, end, said = (" ".join(cells[at : at + 1]) for at in columns)
+        # Above the first word, a row without times is a title.
+        if not any(cells) or not (words or _NUMBER.match(start) or _NUMBER.match(end)):
             continue
         try:
-            words.append(Word(" ".join(cells[2:3]), *(float(cell.replace(",", ".")) for cell in cells[:2])))
-        except (TypeError, ValueError) as error:
+            words.append(Word(said, float(start.replace(",", ".")), float(end.replace(",", "."))))
+        except ValueError as error:
             raise InputError(f"line {number} is not a start, an end and a word, with tabs between") from error
     return words
 
 
-def _from_textgrid(path: Path) -> list[Word]:
-    from praatio import textgrid
+def _from_textgrid(text: str) -> list[Word]:
     from praatio.utilities.errors import PraatioException
+    from praatio.utilities.textgrid_io import parseTextgridStr
 
     try:
-        grid = textgrid.openTextgrid(str(path), False, reportingMode="silence", duplicateNamesMode="rename")
+        tiers = parseTextgridStr("\n".join(text.splitlines()) + "\n")["tiers"]
     except PraatioException as error:
         raise InputError(f"it is damaged: {error}") from error
-    tiers = [tier for tier in grid.tiers if tier.tierType == "IntervalTier"]
-    chosen = [tier for tier in tiers if "word" in tier.name.lower()] or tiers
+    intervals = [tier for tier in tiers if tier["class"] == "IntervalTier"]
+    chosen = [tier for tier in intervals if "word" in tier["name"].lower()] or intervals
     if len(chosen) != 1:
-        raise InputError(f"it needs exactly one tier of words; its tiers are: {', '.join(grid.tierNames) or 'none'}")
-    return [Word(label, start_s, end_s) for start_s, end_s, label in chosen[0].entries if label not in _SILENCES]
+        names = ", ".join(tier["name"] for tier in tiers) or "none"
+        raise InputError(f"it needs exactly one tier of words; its tiers are: {names[:200]}")
+    words = [Word(label.strip(), float(start_s), float(end_s)) for start_s, end_s, label in chosen[0]["entries"]]
+    return [word for word in words if word.text not in _SILENCES]

@@ -15,7 +15,7 @@ from kinesic_server import graphs
 from kinesic_server.gestures.cues import Planned
 from kinesic_server.graphs import STEP_FRAMES
 from kinesic_server.speech.audio_track import AudioTrack, analyse_until
-from kinesic_server.speech.given_words import script_for
+from kinesic_server.speech.given_words import script_for, single_words
 from kinesic_server.speech.prosody import LOUDNESS
 from kinesic_server.speech.reader import Reader
 from kinesic_server.speech.word_times import estimate_times, fit_times
@@ -82,13 +82,12 @@ class Speech:
         Without `words`, times are fitted to the audio if all of that is here, and are otherwise estimated.
         """
         trusted = True
-        if words:
+        if words := single_words(words or (), self._loudness):
             script, timed = script_for(text, words)
         else:
             script = parse_text(text or "")
-            if script.words and self.audio and self.audio.closed and self.audio.frames and not self.audio.skipped:
-                analyse_until([(self.audio, self.audio.frames)])
-                timed = fit_times(script.words, self.audio.channels[: self.audio.frames, LOUDNESS])
+            if script.words and (loudness := self._loudness()) is not None:
+                timed = fit_times(script.words, loudness)
             else:
                 timed, trusted = estimate_times(script.words) if script.words else [], self.audio is None
         planned, warnings = self._reader.cues(script, timed)
@@ -107,6 +106,13 @@ class Speech:
                 self.made, math.ceil(FPS * max([*ends_s, (timed[-1].end_s if timed else 0) + _AFTER_TEXT_S]))
             )
         return warnings
+
+    def _loudness(self) -> Floats | None:
+        """(frames,), if all of the audio is here."""
+        if not (self.audio and self.audio.closed and self.audio.frames and not self.audio.skipped):
+            return None
+        analyse_until([(self.audio, self.audio.frames)])
+        return self.audio.channels[: self.audio.frames, LOUDNESS]
 
     def take_cue(self) -> Planned:
         """The next planned gesture, which a later `set_text` will not plan again."""

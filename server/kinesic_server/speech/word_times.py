@@ -54,6 +54,10 @@ def fit_times(words: Sequence[str], loudness: Floats) -> list[Word]:
     return _timed(words, edges_s[:-1], edges_s[1:])
 
 
+def is_silent(loudness: Floats) -> bool:
+    return not (loudness > _SILENT).any()
+
+
 def _describe(words: Sequence[str]) -> tuple[Ints, Ints, Floats]:
     """Each word's ending, syllables and usual length in seconds."""
     endings = np.array([ending(word) for word in words], int)

@@ -10,9 +10,10 @@ from scipy.signal import lfilter
 
 from kinesic.arrays import Floats
 from kinesic.audio import read_audio
+from kinesic.formats import read_text
 from kinesic.script import parse_text
 from kinesic.timing import Word
-from kinesic_server.baking.transcripts import read_text, read_words
+from kinesic_server.baking.transcripts import read_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
 from kinesic_server.speech.word_times import fit_times
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kinesic.errors import InputError
-from kinesic_server.baking.transcripts import read_text
+from kinesic.formats import read_text
 from kinesic_server.pack import Source
 from kinesic_training.corpus import Split
 

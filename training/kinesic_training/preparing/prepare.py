@@ -32,9 +32,9 @@ class Options:
 
 
 def prepare(folder: Path, output: Path, options: Options, say: Callable[[str], None]) -> Corpus:
-    check_replaceable(output, INDEX_FILE)
     if folder.resolve().is_relative_to(output.resolve()):
         raise InputError(f"writing {output} would replace the recordings in it: choose another folder")
+    check_replaceable(output, INDEX_FILE)
     recordings, skipped = find(folder)
     for name, reason in skipped.items():
         say(f"skipped {name}: {reason}")

@@ -1,6 +1,5 @@
 """One recording as a take, with what was found on the way."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,13 +10,15 @@ from kinesic.arrays import Floats
 from kinesic.audio import MIN_SAMPLE_RATE, read_audio
 from kinesic.clip import Clip
 from kinesic.errors import InputError
+from kinesic.formats import read_text
 from kinesic.humanoid import FPS, SIDES
 from kinesic.motion_files import read_motion
 from kinesic.rig.mapping import BoneMap
 from kinesic.script import parse_text
 from kinesic.timing import Word, frame_count
 from kinesic_server import angles
-from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_text, read_words
+from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_words
+from kinesic_server.speech.given_words import single_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
 from kinesic_server.speech.word_times import fit_times
 from kinesic_training.corpus import SAMPLE_RATE, Split, Take
@@ -76,7 +77,7 @@ def read_take(
     if not prosody[:frames, LOUDNESS].any():
         raise InputError("its audio is silent")
     found.seconds = frames / FPS
-    words = list(_words(recording.transcript, prosody[:, LOUDNESS], found)) if recording.transcript else []
+    words = _words(recording.transcript, prosody[:, LOUDNESS], found) if recording.transcript else []
     words = [Word(w.text, w.start_s, min(w.end_s, found.seconds)) for w in words if w.start_s < found.seconds]
     found.words = len(words)
     samples = samples[: frames * SAMPLE_RATE // FPS]
@@ -124,19 +125,11 @@ def _keypoints(run: Path, fps: float | None, found: Findings) -> Floats:
     return openpose.at_30_fps(numbers / found.keypoint_fps, keypoints, _shared_frames(found))
 
 
-def _words(path: Path, loudness: Floats, found: Findings) -> Iterator[Word]:
+def _words(path: Path, loudness: Floats, found: Findings) -> list[Word]:
     if path.suffix.lower() not in TIMED_SUFFIXES:
         found.words_aligned = True
-        yield from fit_times(parse_text(read_text(path)).words, loudness)
-        return
+        return fit_times(parse_text(read_text(path)).words, loudness)
     entries = read_words(path)
     if entries[-1].start_s > max(found.audio_s, found.motion_s) + _WORDS_OVERRUN_S:
         raise InputError(f"the words of {path} go on to {entries[-1].end_s:g} s, past the end of the take")
-    for entry in entries:
-        # GENEA marks laughter with #, and some entries are whole phrases.
-        texts = [text for text in entry.text.split() if any(map(str.isalnum, text))]
-        if len(texts) == 1:
-            yield Word(texts[0], entry.start_s, entry.end_s)
-        elif texts:
-            within = fit_times(texts, loudness[round(entry.start_s * FPS) : round(entry.end_s * FPS)])
-            yield from (Word(w.text, entry.start_s + w.start_s, entry.start_s + w.end_s) for w in within)
+    return single_words(entries, lambda: loudness)
