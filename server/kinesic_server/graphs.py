@@ -18,7 +18,7 @@ STEP_FRAMES = 3
 LOOKAHEAD_FRAMES = 18
 MAX_LOOKAHEAD_S = LOOKAHEAD_FRAMES / FPS
 WINDOW_FRAMES = STEP_FRAMES + LOOKAHEAD_FRAMES
-PATIENCE_STEPS = 11
+PATIENCE_STEPS = 13
 """How long the hands wait in silence, with no speech in sight, before they go back to rest."""
 
 SPEECH_CHANNELS = 6

@@ -26,8 +26,8 @@ STYLES: dict[Style, tuple[float, float, float]] = {
 """Valence, arousal and dominance."""
 _RESTRAINT: dict[Style, float] = {"formal": 0.8, "nervous": 0.8}
 """Two styles keep their gestures small for reasons that are no part of a mood."""
-_DECISIVE, _EAGER = 0.25, 0.5
-"""A network that is unsure when to move does so too seldom, and off the beat. These make up for both."""
+_DECISIVE, _EAGER, _BRISK = 0.6, 0.5, 1
+"""A network that is unsure when to move does so off the beat, too seldom and too slowly. These make up for that."""
 
 
 def _posture(spine_bend: float, head_bend: float, back: float, up: float, arms_out: float, curl: float) -> Floats:
@@ -64,7 +64,7 @@ def interpret(direction: Direction) -> tuple[Floats, Floats]:
 
     steer = np.zeros(graphs.STEER_SIZE, np.float32)
     steer[graphs.RATE] = _EAGER + 2.5 * arousal
-    steer[graphs.TEMPO] = 3 * arousal
+    steer[graphs.TEMPO] = _BRISK + 3 * arousal
     leading = {"right": 1, "left": -1, "both": 0}[direction.handedness]
     steer[graphs.RIGHT_HANDED] = 1.2 * leading
     if direction.busy_hand in ("left", "right"):
@@ -79,7 +79,7 @@ def interpret(direction: Direction) -> tuple[Floats, Floats]:
     bearing[PRESENCE] = np.sin(np.pi / 2 * min(intensity / 0.4, 1))
     bearing[SIZE] = np.interp(intensity, [0, 1, 2], [0.2, 1, 1.4]) * restraint
     bearing[SIZE] *= (1 + 0.22 * arousal + 0.13 * dominance + 0.03 * valence) * (1 + np.array([-0.1, 0.1]) * leading)
-    bearing[TRUNK_SIZE] = np.interp(intensity, [0, 1, 2], [0.3, 1, 1.6]) * restraint * (1 + 0.3 * arousal)
+    bearing[TRUNK_SIZE] = np.interp(intensity, [0, 1, 2], [0.3, 1.12, 1.7]) * restraint * (1 + 0.3 * arousal)
     bearing[POSTURE] = np.abs(mood) @ _POSTURES[range(3), (mood > 0).astype(int)]
     bearing[POSTURE] += _ANGER * max(-valence, 0) * max(arousal, 0) * max(dominance, 0)
     return steer, bearing

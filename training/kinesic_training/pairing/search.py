@@ -25,7 +25,7 @@ _PATIENCE = PATIENCE_STEPS * STEP_FRAMES
 _OVERLAP = 0.1
 """The share of a movement that is still to go when the next may start."""
 _FASTEST_M_PER_FRAME = 0.06
-_DRIFT_M_PER_FRAME = 0.009
+_DRIFT_M_PER_FRAME = 0.006
 _JOIN_M = 0.11
 _CHANCE = 0.45
 
@@ -48,7 +48,7 @@ class _Walk:
         # Counted from the nearest way on, so that a pose with no close neighbour is not a dead end.
         entry = (gap_m**2 - 0.8 * gap_m.min() ** 2) / _JOIN_M**2 + self._price(nodes)
         # Sparse accents get larger strokes than a quick run of them, which gets beats.
-        wanted_m = 0.14 + 0.135 * strength + 0.26 * np.clip((centre - self._last_stroke - 12) / 18, 0, 1)
+        wanted_m = 0.14 + 0.135 * strength + 0.3 * np.clip((centre - self._last_stroke - 12) / 18, 0, 1)
         ease = 1.08 + 0.6 * (wanted_m - 0.23)
         # With no time to spare, as at the start of a line, the hands set off now and are a little late.
         least = np.maximum(_SHORTEST, 1.875 * (graph.farthest_m[nodes] + gap_m / 2) / _FASTEST_M_PER_FRAME)
@@ -64,8 +64,8 @@ class _Walk:
         lift = np.minimum(1.2 * graph.duration[nodes], (room - stroke / 2) / (1 - 2 * _OVERLAP))
         # A preparation that is as fast as its stroke reads as a stroke of its own, off the beat.
         haste = graph.size_m[nodes] / np.maximum(lift, 1) / (graph.size_m[strokes] / stroke)
-        prepared_cost = entry + self._fit(strokes, stroke, wanted_m) + 4 * np.maximum(haste - 0.7, 0)
-        prepared_cost += 0.9 * (1 - graph.emphasis[strokes]) + 0.5 * np.maximum(graph.emphasis[nodes], 0) - 0.9
+        prepared_cost = entry + self._fit(strokes, stroke, wanted_m) + 4 * np.maximum(haste - 0.58, 0)
+        prepared_cost += 0.9 * (1 - graph.emphasis[strokes]) + 0.5 * np.maximum(graph.emphasis[nodes], 0) - 0.6
         prepared_cost[(strokes < 0) | (lift < least)] = np.inf
 
         costs = np.concatenate([alone_cost, prepared_cost]) - _CHANCE * self.random.gumbel(size=2 * len(nodes))
@@ -83,9 +83,9 @@ class _Walk:
         """Let a hold drift, as a held pose does."""
         nodes, gap_m = self.graph.near(self.pose)
         way_m = self.graph.size_m[nodes] + 0.4 * gap_m
-        costs = (gap_m / _JOIN_M) ** 2 + 4 * np.log(way_m / 0.12) ** 2 + (15 / self.graph.duration[nodes]) ** 2
+        costs = (gap_m / _JOIN_M) ** 2 + 4 * np.log(way_m / 0.085) ** 2 + (15 / self.graph.duration[nodes]) ** 2
         best = (costs + self._price(nodes) - _CHANCE * self.random.gumbel(size=len(nodes))).argmin()
-        if costs[best] < 4.5 and way_m[best] < 0.19:
+        if costs[best] < 4.5 and way_m[best] < 0.13:
             duration = np.clip(1.875 * way_m[best] / _DRIFT_M_PER_FRAME, 18, _RETRACTION)
             self._lay(nodes[best], self.free_frame + 0.4 * duration, duration)
             self.free_frame -= 0.6 * duration

@@ -19,12 +19,13 @@ from kinesic_training.transformer.mover import PLAN_FRAMES, Mover
 from kinesic_training.transformer.network import SCALE, Decoder, Encoder, GoalHead
 from kinesic_training.transformer.tokens import ARM_EVENTS, DURATIONS, LONGEST_WAIT
 
-_HUSH = 2.0
+_HUSH = 3.5
 """How much less likely, in logits, a movement is to start in a pause."""
-_IMPATIENCE_STEPS = 4
+_LINGER_STEPS = 3
+"""How much longer the leading arm stays up than the other. Arms that come down as one look mechanical."""
 _ECHO_STEPS = 3
 """With no look-ahead, a word's stroke may start this long after it."""
-_SAG, _SAG_PACE = 0.06, 6
+_SAG, _SAG_PACE = 0.04, 6
 """The share of the way back to the middle of gesture space that a held arm sets out on at each step, and how fast."""
 _FASTEST_M_PER_FRAME = 0.07
 _BODY = (angles.TRUNK_SIZE, angles.ARM_SIZE, angles.ARM_SIZE, 2 * angles.ARM_SIZE, 2, 1)
@@ -100,8 +101,8 @@ class Model(nn.Module):
         speaking = (speech[:, :, LOUDNESS] * speech[:, :, VOICING] + speech[:, :, graphs.IN_WORD] > 0.12).float()
         patience = torch.maximum(patience - 1, PATIENCE_STEPS * speaking[:, : graphs.STEP_FRAMES].amax(1, keepdim=True))
         in_sight = speaking.amax(1, keepdim=True)
-        # Either arm may give up a little sooner, so that they do not always come down as one.
-        waits = (patience + _IMPATIENCE_STEPS * (in_sight - draw) > 0 for draw in draws[3:])
+        left_lags = (right_handed >= 0).float()
+        waits = (patience + in_sight > _LINGER_STEPS * lags * (1 - in_sight) for lags in (left_lags, 1 - left_lags))
         free = [wait.float() * (1 - arm) for wait, arm in zip(waits, parked, strict=True)]
 
         logits = decoder.arm_event(context)
