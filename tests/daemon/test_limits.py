@@ -7,9 +7,10 @@ import msgpack
 import numpy as np
 import pytest
 import soundfile
-from virtual_daemon import RATE, Client, pcm
+from deployed import SECRET
+from virtual_daemon import RATE, Client, World, pcm
 
-from kinesic import protocol
+from kinesic import protocol, tokens
 from kinesic_server.daemon import limits
 from kinesic_server.daemon.core import Core
 
@@ -125,6 +126,35 @@ def test_a_stream_of_small_requests_does_not_stall_a_playing_line(world, engine,
     world.run(1)
     assert len(hasty.got("queued")) == 200
     assert np.diff([item["at"] for item in playing.got("frames")]).max() < 0.15
+
+
+def test_a_players_costly_requests_wait_for_everyones_lines(engine, monkeypatch):
+    world = World(engine, SECRET)
+
+    def join(name, token):
+        client = Client(world, name, name)
+        client.send("hello", version=1, token=token)
+        client.send("character")
+        return client
+
+    others = [join(str(number), SECRET) for number in range(8)]
+    players = [join("greedy", tokens.issue(SECRET, "greedy")) for _ in range(8)]
+    for other in others:
+        other.say("a", 3)
+    speech = engine.speech
+
+    def slowly():
+        world.now += 0.05
+        return speech()
+
+    monkeypatch.setattr(engine, "speech", slowly)
+    monkeypatch.setattr(engine, "max_batch", 1)
+    for number, player in enumerate(players):
+        says = [{"type": "say", "character": "greedy", "line": f"{number}{n}", "text": "Yes."} for n in range(4)]
+        world.core.receive(player.peer, msgpack.packb(says))
+    world.run(3)
+    assert all(len(player.got("queued")) == 4 for player in players)
+    assert max(np.diff([item["at"] for item in other.got("frames")]).max() for other in others) < 0.16
 
 
 def test_stopping_lets_each_scene_finish_for_up_to_10_s(world):

@@ -65,7 +65,7 @@ def test_a_player_past_each_limit_is_refused_within_caps_on_memory_and_time():
                         return item["message"]
 
         hello = {"type": "hello", "version": 1, "token": tokens.issue(SECRET, "s")}
-        assert "limit of 5000 characters" in refusal(hello, {"type": "character"}, {"type": "say", "text": "a " * 2501})
+        assert "limit of 2000 characters" in refusal(hello, {"type": "character"}, {"type": "say", "text": "a " * 1001})
         assert "131072 arrays and maps" in refusal({"type": "say", "words": [[]] * 2_000_000})
         assert "words.0" in refusal({"type": "say", "words": [0] * 2_000_000})
         assert "1024 banned" in refusal({"type": "direct", "direction": {"banned": [0] * 2_000_000}})
@@ -73,9 +73,9 @@ def test_a_player_past_each_limit_is_refused_within_caps_on_memory_and_time():
         # 280 MB once decoded, and 560 MB on the way there.
         bomb = silent_flac(3, 384_000)
         pieces = [{"type": "audio", "data": bomb[at : at + 65536]} for at in range(0, len(bomb), 65536)]
-        assert "limit of 0.625 minutes" in refusal({"type": "say", "audio_bytes": len(bomb)}, *pieces)
-        endless = [{"type": "audio", "data": bytes(65536)}] * 230
+        assert "limit of 0.25 minutes" in refusal({"type": "say", "audio_bytes": len(bomb)}, *pieces)
+        endless = [{"type": "audio", "data": bytes(65536)}] * 90
         live = {"type": "speak", "sample_rate": 48_000, "encoding": "mulaw"}
-        assert "limit of 5 minutes" in refusal(live, *endless)
+        assert "limit of 2 minutes" in refusal(live, *endless)
         assert "100 characters" in refusal(*({"type": "character", "character": str(n)} for n in range(100)))
         assert daemon.poll() is None

@@ -30,6 +30,8 @@ TICK_S = 0.05
 _QUICK_TEXT_CHARACTERS = 500
 _SLICE_S = 0.003
 """How long one connection's requests may take at a time, so that a crowd which starts does not hold up the rest."""
+_LONG_S = 0.01
+"""After a player's request that took this long, its scene's requests wait until every live line has been served."""
 _PLAY_OUT_S = 0.4
 """How far a player may be behind a line's clock."""
 
@@ -66,6 +68,7 @@ class Core:
         self._character_count = limits.Usage("characters", "characters")
         self._dirty: set[Peer] = set()
         self._backlogged: dict[Peer, None] = {}
+        self._resting_scenes: set[str] = set()
         self._preparing: dict[Line, Character] = {}
         self._stop_at_s = math.inf
         self._speaking_at_s: dict[str, float] = {}
@@ -107,6 +110,8 @@ class Core:
         """Handle a peer's requests in order, and leave to `work` those that there is no time for."""
         self._backlogged.pop(peer, None)
         now_s = start_s = self._clock()
+        if peer.scene in self._resting_scenes and for_s < math.inf:
+            for_s = -1
         while (peer.requests or peer.messages) and not peer.closed:
             if now_s - start_s > for_s:
                 self._backlogged[peer] = None
@@ -125,7 +130,9 @@ class Core:
                 self.load.newcomers = 0
             except Exception as error:
                 self._report(peer, error, item)
-            now_s = self._clock()
+            before_s, now_s = now_s, self._clock()
+            if now_s - before_s > _LONG_S and peer.limits is limits.PLAYER:
+                self._resting_scenes.add(peer.scene)
         peer.spent_s = now_s - start_s + (peer.spent_s if peer.turn == self._turn else 0)
         peer.turn = self._turn
         peer.requests.clear()
@@ -158,6 +165,7 @@ class Core:
         worked = worked or self.scheduler.step_bakes(now_s)
         if not self.scheduler.busy:
             self.load.newcomers = 0
+            self._resting_scenes.clear()
             self._flush()
         if worked or self._backlogged:
             return 0.0
@@ -212,6 +220,7 @@ class Core:
                 held_bytes[character.scene] += sum(line.held_bytes for line in character.lines.values())
         self.held_bytes.recount(held_bytes)
         self.load.free_places(now_s)
+        self._resting_scenes.clear()  # Or a daemon that never catches up would never hear them again.
 
     def _check_unread(self, peer: Peer) -> None:
         if peer.unread_bytes > MAX_UNREAD_BYTES:

@@ -17,12 +17,13 @@ class Limits:
     characters: int
     held_bytes: int
     """The audio and text of lines that wait."""
-    line_samples: int
+    line_s: int
+    """Of audio waiting in one line, at up to 48 kHz. At a higher rate, as many samples."""
     text_characters: int
 
 
-DAEMON = Limits("the daemon", 500, 2000, 2 << 30, 30 * 60 * 48_000, MAX_TEXT_CHARACTERS)
-PLAYER = Limits("a scene token's scene", 32, 100, 128 << 20, 5 * 60 * 48_000, 5_000)
+DAEMON = Limits("the daemon", 500, 2000, 2 << 30, 30 * 60, MAX_TEXT_CHARACTERS)
+PLAYER = Limits("a scene token's scene", 32, 100, 128 << 20, 2 * 60, 2_000)
 """For those who come with a scene token, so that one player cannot fill the daemon."""
 
 

@@ -14,7 +14,6 @@ from kinesic.timing import Word
 from kinesic_server.daemon.peer import Peer
 from kinesic_server.engine import Engine, Speech
 
-MAX_WAITING_AUDIO_S = 1800
 _SAMPLE_BYTES = 6
 """In memory: float32 for the model, and PCM16 to relay."""
 _LINE_BYTES, TEXT_CHARACTER_BYTES = 32 << 10, 100
@@ -180,7 +179,7 @@ class Line:
 
     def _longest_s(self, sample_rate: int) -> float:
         assert self.creator
-        return min(MAX_WAITING_AUDIO_S, self.creator.limits.line_samples / sample_rate)
+        return self.creator.limits.line_s * min(1, 48_000 / sample_rate)
 
     def _set_rate(self, sample_rate: int) -> None:
         self._sample_rate, self._most_waiting_s = sample_rate, self._longest_s(sample_rate)
