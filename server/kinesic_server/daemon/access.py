@@ -70,5 +70,5 @@ def refusal(target: str, header: Callable[[str], list[str]], allowed_origins: Co
         return "Pages from this origin may not use the daemon. Start it with --allow-origin, or with --token."
     # The viewer's query can name a character and make it speak.
     if "?" in target and header("Sec-Fetch-Site") == ["cross-site"] and header("Sec-Fetch-Dest") == ["document"]:
-        return "Another site may not open the viewer with options. To go on, press Enter in the address bar."
+        return "Another site may not open the viewer with options. To go on, copy the address into a new tab."
     return None
