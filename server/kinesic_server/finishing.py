@@ -16,8 +16,8 @@ JOIN_FRAMES = 30
 
 
 def _idle_motion() -> Floats:
-    """(6, 75) radians at the height of a breath, of two slow sways and of three wanderings of the head."""
-    degrees = np.zeros((6, angles.SIZE))
+    """(9, 75) radians at the height of a breath, two sways, three wanderings of the head and three shifts of stance."""
+    degrees = np.zeros((9, angles.SIZE))
     degrees[0, angles.TRUNK][::3] = 0, -0.5, -0.6, 0.5, 0.4
     angles.arms(degrees)[0, :, angles.CLAVICLE_UP] = 0.6
     angles.arms(degrees)[0, :, angles.UPPER_ARM] = 0, -0.6, -0.3
@@ -27,12 +27,16 @@ def _idle_motion() -> Floats:
     sways[..., angles.ELBOW] = [[2.6, -1], [-1, 2.6]]
     sways[..., angles.PRONATION] = [[-2, 4], [4, 2]]
     sways[..., angles.HAND_SHAPE][..., 5:] = np.multiply.outer([[2, 3], [3, -2]], [0, 1, 1, 0.5] * 4)
-    degrees[3:, angles.TRUNK][:, -6:] = np.tile([[0.3, 1.1, 0.3], [0.6, 0, -0.4], [0.2, -0.45, 0.4]], 2)
+    degrees[3:6, angles.TRUNK][:, -6:] = np.tile([[0.3, 1.1, 0.3], [0.6, 0, -0.4], [0.2, -0.45, 0.4]], 2)
+    stances = angles.arms(degrees)[6:]
+    stances[:2, :, angles.UPPER_ARM] = np.multiply.outer([[2.4, -1.2], [1.2, 2.4]], [0.64, 0.64, 0])
+    stances[2, :, angles.UPPER_ARM] = np.multiply.outer([0.7, -0.7], [0, 0, 1])
+    degrees[8, angles.TRUNK][2::3] = 1, 0.6, 0, -0.6, -0.6
     return np.radians(degrees, dtype=np.float32)
 
 
 _IDLE = _idle_motion()
-_IDLE_CYCLES_PER_FRAME = 1 / (np.array([4.1, 9.7, 6.3, 5.3, 2.9, 2.2]) * FPS)
+_IDLE_CYCLES_PER_FRAME = 1 / (np.array([4.1, 9.7, 6.3, 5.3, 2.9, 2.2, 17, 29, 23]) * FPS)
 """Periods that never fall into step."""
 # Hand shapes keep their meaning at any size, and wrists have little range to spare.
 _SIZE_SHARE = np.array([1] * (angles.ELBOW + 1) + [0.4, 0.5, 0.5] + [0] * 21, np.float32)
