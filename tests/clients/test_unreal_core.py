@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from probe_driver import Probe
 from probe_rigs import AVATARS
-from probe_stage import BLOCK, RATE, Stage, timed_clip, timed_pcm, timed_poses
+from probe_stage import BLOCK, FRAME_S, RATE, Stage, timed_clip, timed_pcm, timed_poses
 
 from kinesic import protocol
 from kinesic.avatar import Avatar
@@ -162,6 +162,93 @@ def test_a_slow_socket_thread_on_top_of_a_jittery_network_leaves_no_gap(probe, e
     stage.say(2, 5)
     stage.run(6)
     assert np.trim_zeros(stage.sound()).tobytes() == timed_pcm(0, 5)
+
+
+class Voice:
+    """Another program, which says lines for a probe that is told to play no audio, and reports where it is."""
+
+    def __init__(self, probe, engine, **network):
+        self.stage = Stage(probe, engine, **network)
+        probe("character", "mime", 1, 0, 0)
+        self.client = self.stage.world.join("mime", frames=False, audio=False)
+        self.stage.run(0.2)
+        self.origin_s = None
+
+    def say(self, line, start_s, end_s):
+        data, self.stage.offsets_s[line] = timed_pcm(start_s, end_s), start_s
+        self.client.send("say", line=line, audio_bytes=len(data), encoding="pcm16", sample_rate=RATE)
+        self.client.upload(line, data)
+
+    def report(self, position_s, line="a", paused=False):
+        self.origin_s = self.stage.now_s - position_s - self.stage.offsets_s[line]
+        self.client.send("clock", line=line, position_s=position_s, paused=paused)
+
+    def error_s(self, seconds):
+        return max(abs(frame.pose_s - (frame.at_s - self.origin_s)) for frame in self.stage.run(seconds))
+
+
+@pytest.mark.parametrize(("fps", "jitter_s"), [(30, 0), (144, 0), (60, 0.05)])
+def test_with_no_audio_it_follows_the_program_that_plays_the_voice(probe, engine, fps, jitter_s):
+    """A relayed clock is late by its own way here, which no client can know."""
+    voice = Voice(probe, engine, fps=fps, jitter_s=jitter_s)
+    stage, within_s = voice.stage, FRAME_S + jitter_s
+    voice.say("a", 0, 3)
+    voice.say("b", 3, 4.5)
+    stage.run(0.2)
+    voice.report(-0.1)
+    stage.run(0.6)
+    first = len(stage.shown)
+    assert voice.error_s(0.8) < within_s
+    voice.report(paused_s := stage.now_s - voice.origin_s, paused=True)
+    assert stage.run(0.7)[-1].pose_s == pytest.approx(paused_s, abs=within_s + FRAME_S)
+    voice.report(paused_s)
+    stage.run(0.3)
+    assert voice.error_s(voice.origin_s + 2.9 - stage.now_s) < within_s
+    voice.report(stage.now_s - voice.origin_s - 3, "b")
+    assert voice.error_s(1.4) < within_s
+    assert np.diff([frame.pose_s for frame in stage.shown[first:]]).min() > -1e-4
+    assert {frame.state.weight for frame in stage.shown[first:]} == {1}
+    stage.run(0.5)
+    assert probe.endings() == {"a": "finished", "b": "finished"}
+    assert not stage.sound().any() and not probe.asked("clock")
+
+
+def test_a_followed_voice_runs_on_through_the_games_pause(probe, engine):
+    voice = Voice(probe, engine)
+    voice.say("a", 0, 3)
+    voice.report(0)
+    voice.stage.run(0.5)
+    voice.stage.pause(True)
+    assert len({frame.pose_s for frame in voice.stage.run(0.8)}) == 1
+    voice.stage.pause(False)
+    assert np.diff([frame.pose_s for frame in voice.stage.run(0.3)]).max() < 0.15, "it eases back in"
+    assert voice.error_s(0.5) < FRAME_S
+
+
+def test_with_no_audio_and_no_other_player_it_keeps_the_clock_itself(probe, engine):
+    voice = Voice(probe, engine)
+    voice.say("a", 0, 2)
+    voice.stage.run(1)
+    voice.stage.pause(True)
+    voice.stage.run(2)
+    assert not voice.client.got("ended")
+    voice.stage.pause(False)
+    voice.stage.run(1.5)
+    assert probe.endings() == {"a": "finished"} and not voice.stage.sound().any()
+
+
+def test_a_host_that_stops_and_then_skips_to_the_end_does_not_leave_the_daemon_waiting(probe, engine):
+    stage = Stage(probe, engine)
+    line = stage.say(0, 1)
+    start_s = stage.now_s
+    stage.host = lambda: min(stage.now_s - start_s, 0.9)
+    stage.run(1.6)
+    assert probe.asked("clock")[-1]["paused"]
+    probe("host", 1.5)
+    stage.host = None
+    stage.run(0.5)
+    assert probe.endings() == {line: "finished"}
+    assert [item["reason"] for item in stage.got("ended")] == ["finished"]
 
 
 def test_damaged_messages_under_the_sanitizers(probe):

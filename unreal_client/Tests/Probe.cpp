@@ -302,6 +302,7 @@ void Fuzz()
 	{
 		Session Victim("");
 		const std::shared_ptr<Character> Speaker = Victim.AddCharacter({"guard"});
+		Speaker->Playback->Settings.bPlayAudio = Trial % 3 > 0;
 		Victim.Opened();
 		for (const std::string& Sample : Samples)
 		{
@@ -356,6 +357,7 @@ void Obey(const std::string& Command)
 	{
 		const std::string Name = NextWord(), Seed = NextWord();
 		Guard = Link->AddCharacter({Name, Seed.empty() ? -1 : std::atoll(Seed.c_str()), NextInteger() == 1});
+		Guard->Playback->Settings.bPlayAudio = NextWord() != "0";
 	}
 	else if (Command == "say") Made(Guard->Say(NextBytes()));
 	else if (Command == "say_pcm" || Command == "speak")

@@ -31,6 +31,7 @@ Kinesic::Character* UKinesicCharacter::Join()
 	{
 		const FString Name = CharacterName.TrimStartAndEnd();
 		Speaker = Session->AddCharacter({Kinesic::ToUtf8(Name.IsEmpty() ? FGuid::NewGuid().ToString() : Name), Seed, bIdle});
+		PassSettings();
 		// What is left at its default is left to whoever else directs this character.
 		if (Style != TEXT("neutral"))
 		{
@@ -42,6 +43,11 @@ Kinesic::Character* UKinesicCharacter::Join()
 		}
 	}
 	return Speaker.get();
+}
+
+void UKinesicCharacter::PassSettings()
+{
+	Speaker->Playback->Settings = {FadeInS, FadeOutS, LatencyS, OnAudio.IsBound(), bPlayAudio};
 }
 
 void UKinesicCharacter::BeginPlay()
@@ -87,7 +93,7 @@ void UKinesicCharacter::TickComponent(float DeltaTime, ELevelTick TickType, FAct
 	// Speech does not slow down with the game's time.
 	const float DeltaS = static_cast<float>(FApp::GetDeltaTime());
 	const bool bPausedNow = bPausedByCall || GetWorld()->IsPaused();
-	Playback->Settings = {FadeInS, FadeOutS, LatencyS, OnAudio.IsBound()};
+	PassSettings();
 	Playback->SetPaused(bPausedNow);
 	Playback->Advance(DeltaS);
 	TendSound(DeltaS, bPausedNow);

@@ -163,6 +163,10 @@ public:
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Kinesic", meta = (ClampMin = 0, ClampMax = 1))
 	float LookAtWeight = 1.0f;
 
+	/** Turn it off where another program plays the daemon's lines. They then follow that program's clock. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Kinesic|Audio")
+	bool bPlayAudio = true;
+
 	/** How long after the mixer takes a sample it is heard. Raise it if the hands lead the voice, as over Bluetooth. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Kinesic|Audio", meta = (ClampMin = 0, ClampMax = 0.5))
 	float LatencyS = 0.04f;
@@ -199,6 +203,7 @@ private:
 	/** Joins the session if need be, since another actor's BeginPlay may come before ours. */
 	Kinesic::Character* Join();
 	Kinesic::Session* FindSession() const;
+	void PassSettings();
 	void Announce(const Kinesic::Event& Event, const Kinesic::Player& Playback);
 	void TendSound(float DeltaS, bool bPausedNow);
 	void StartSound(USoundBase* Sound);

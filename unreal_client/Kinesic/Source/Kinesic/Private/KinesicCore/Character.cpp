@@ -181,7 +181,7 @@ void Character::DirectFlag(std::string_view Name, bool bOn) { SetField(Name, std
 std::string Character::Subscribe()
 {
 	ItemWriter Item = NewItem("character");
-	Item.Bool("idle", Settings.bIdle);
+	Item.Bool("idle", Settings.bIdle).Bool("clock", true);
 	if (Settings.Seed >= 0)
 	{
 		Item.Integer("seed", Settings.Seed);

@@ -19,9 +19,9 @@ void Fader::Advance(float DeltaS, const std::shared_ptr<Line>& Current, const Li
 	bool bJumped = false;
 	if (Current && !bWaiting && Current->ReadFrames(Following, Frames))
 	{
-		const bool bHosted = Current->Host.IsUsed();
+		const bool bHosted = Current->IsHostedHere();
 		const bool bJoined = Current->bFollows && Latest && !Latest->IsClip() && Latest->Reason == EndReason::Finished;
-		const bool bLeapt = !bHosted && Current->PositionS - LatestS > static_cast<double>(DeltaS) + LeapS;
+		const bool bLeapt = !bHosted && std::fabs(Current->PositionS - LatestS) > static_cast<double>(DeltaS) + LeapS;
 		bJumped = bWasCoasting || (Current == Latest ? bLeapt : !bJoined);
 		CoastedS = bHosted || Current->HasFrameAhead(Following) ? -1.0f : 0.0f;
 		Latest = Current;

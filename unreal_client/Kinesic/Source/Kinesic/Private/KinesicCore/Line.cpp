@@ -147,7 +147,7 @@ bool Line::ReadFrames(const Line* Following, FramePair& Out)
 	Out.After = bJoins ? Following->Frames[0] : GetFrame(Least(Index + 1, Last));
 	// The audio, and so the line, may end a little before or after its last frame does.
 	const double Span = bJoins ? Most(EndS * Fps - static_cast<double>(Index), 1e-3) : 1;
-	const double Farthest = bJoins || Host.IsUsed() ? 1 : 2;
+	const double Farthest = bJoins || IsHostedHere() ? 1 : 2;
 	Out.Weight = static_cast<float>(Clamped((PositionS * Fps - static_cast<double>(Index)) / Span, 0.0, Farthest));
 	return true;
 }

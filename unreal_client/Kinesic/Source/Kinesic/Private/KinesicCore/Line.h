@@ -36,9 +36,11 @@ public:
 	void SkipEvents();
 
 	std::int64_t GetNextFrame() const { return FirstFrame + static_cast<std::int64_t>(Frames.size()); }
-	bool HasVoice() const { return !Audio.empty() && !Host.IsUsed(); }
+	bool HasVoice() const { return !Audio.empty() && !bMuted && !Host.IsUsed(); }
+	/** Whether the game gives its position, and not another program. */
+	bool IsHostedHere() const { return Host.IsUsed() && !Relayed.IsUsed(); }
 	/** A host's own sound may be up to a frame shorter than the line. */
-	bool IsOver() const { return bComplete && PositionS >= EndS - (Host.IsUsed() ? 1.0 / Fps : 0); }
+	bool IsOver() const { return bComplete && PositionS >= EndS - (IsHostedHere() ? 1.0 / Fps : 0); }
 	/** 0 where there is none. */
 	std::int16_t GetSample(std::int64_t Index) const
 	{
@@ -55,6 +57,10 @@ public:
 
 	std::string Name, Text;
 	bool bIdle = false, bFollows = false;
+	/** Another program may play its voice. */
+	bool bMuted = false;
+	/** Whether the daemon has had our clock, and so waits for it, and whether it has ended the line. */
+	bool bReported = false, bReleased = false;
 	/** 0 for a line with no audio. */
 	int SampleRate = 0;
 	std::vector<Word> Words;
@@ -73,6 +79,8 @@ public:
 	double ResumeS = 0;
 	double PositionS = 0;
 	HostClock Host;
+	/** Stands in for a host, once another program owns the clock. */
+	RelayedClock Relayed;
 
 private:
 	std::int64_t GetLastIndex() const { return (Baked ? Baked->GetFrameCount() : GetNextFrame()) - 1; }

@@ -15,7 +15,7 @@ Value Value::ReadHead(ByteReader& Reader)
 	else if (Tag <= 0x8f) Parent(Kind::Map, 2 * (Tag - 0x80));
 	else if (Tag <= 0x9f) Parent(Kind::Array, Tag - 0x90);
 	else if (Tag <= 0xbf) Blob(Kind::Text, Tag - 0xa0);
-	else if (Tag == 0xc0) Head.Type = Kind::Nil;
+	else if (Tag == 0xc0) Head.Type = Kind::Null;
 	else if (Tag == 0xc1) Reader.bFailed = true;
 	else if (Tag <= 0xc3) Scalar(Kind::Bool, Tag - 0xc2);
 	else if (Tag <= 0xc6) Blob(Kind::Binary, Sized(Tag - 0xc4));

@@ -11,7 +11,8 @@ namespace Kinesic
 class Value
 {
 public:
-	enum class Kind : std::uint8_t { Invalid, Nil, Bool, Number, Text, Binary, Array, Map, Extension };
+	/** Not Nil, which is a macro on macOS, where Unreal compiles C++ as Objective-C++. */
+	enum class Kind : std::uint8_t { Invalid, Null, Bool, Number, Text, Binary, Array, Map, Extension };
 
 	/** Invalid unless the bytes are exactly one whole value, at most 32 deep. They must outlive it. */
 	static Value Parse(std::string_view Message);
@@ -35,7 +36,7 @@ private:
 	static Value ReadHead(ByteReader& Reader);
 	static Value Read(ByteReader& Reader, int Depth = 0);
 
-	Kind Type = Kind::Nil;
+	Kind Type = Kind::Null;
 	double Number = 0;
 	std::uint64_t Children = 0;
 	std::string_view Body, Packed;

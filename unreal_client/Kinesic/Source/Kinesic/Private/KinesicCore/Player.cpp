@@ -14,6 +14,8 @@ constexpr double TailS = 0.3;
 constexpr double StalledS = 0.3;
 /** With less than this left when frames come, ask for them earlier, by up to MostTransitS. */
 constexpr double SpareS = 0.08, MostTransitS = 0.15;
+/** How far into a muted line we leave its clock for the program that plays the voice to claim. */
+constexpr double YieldS = 0.5;
 constexpr double LongestS = 1e7;
 } // namespace Timing
 
@@ -98,6 +100,12 @@ void Player::End(LinePtr Ending, EndReason Reason)
 		Overlay = nullptr;
 	}
 	Ending->Reason = Reason;
+	// The last report may have said paused, which would leave the daemon waiting for good.
+	if (Reason == EndReason::Finished && Ending->bReported && !Ending->bReleased)
+	{
+		Unreported = Ending;
+		bReportDue = true;
+	}
 	bCut = bCut || (Reason != EndReason::Finished && Ending->HasVoice());
 	if (!Ending->bIdle)
 	{
@@ -147,6 +155,7 @@ bool Player::SetHostPosition(std::string_view Name, double PositionS)
 	Line* Found = Find(Name);
 	if (Found && IsFinite(PositionS))
 	{
+		Found->Relayed = {};
 		Found->Host.Read(Clamped(PositionS, -Timing::LongestS, Timing::LongestS));
 	}
 	return Found != nullptr;
@@ -185,8 +194,9 @@ void Player::Receive(const Value& Item, const std::vector<int>& BoneOrder)
 			EndAll(Reason, [&](const Line& Each) { return Each.Name == Name; });
 			return;
 		}
-		Found->bComplete = true;
+		Found->bComplete = Found->bReleased = true;
 		Found->Reason = Reason;
+		Found->Relayed.Resume();
 		if (Reason != EndReason::Finished)
 		{
 			const double PlayedS = Least(Item["played_s"].AsNumber(), GetHeadS() - Found->OriginS);
@@ -200,6 +210,7 @@ void Player::Receive(const Value& Item, const std::vector<int>& BoneOrder)
 	}
 	else if (Found && Type == "words")
 	{
+		Found->Text = Item["text"].GetKind() == Value::Kind::Text ? Item["text"].AsText() : Found->Text;
 		Found->Words.clear();
 		for (Value Rows = Item["words"]; Rows.Remaining() > 0;)
 		{
@@ -210,6 +221,24 @@ void Player::Receive(const Value& Item, const std::vector<int>& BoneOrder)
 	else if (Found && Type == "cue")
 	{
 		Found->AddCue({std::string(Item["gesture"].AsText()), Item["stroke_s"].AsNumber()});
+	}
+	else if (Found && Type == "clock" && Found->bMuted && !Found->IsHostedHere())
+	{
+		TakeClock(*Found, Item);
+	}
+}
+
+void Player::TakeClock(Line& Muted, const Value& Item)
+{
+	const double PositionS = Clamped(Item["position_s"].AsNumber(Muted.PositionS), -Timing::LongestS, Timing::LongestS);
+	if (Item["owned"].AsBool() && !Muted.Relayed.IsUsed())
+	{
+		Muted.Relayed.Start(Muted.bBegun ? Muted.PositionS : PositionS);
+	}
+	// If the owner leaves, the daemon's own clock goes on from there.
+	if (Muted.Relayed.IsUsed())
+	{
+		Muted.Relayed.Read(PositionS, Item["paused"].AsBool());
 	}
 }
 
@@ -229,6 +258,7 @@ void Player::Start(const Value& Item)
 	const double Rate = Item["sample_rate"].AsNumber();
 	Started->SampleRate = Rate >= 8000 && Rate <= 384000 ? static_cast<int>(Rate) : 0;
 	Started->Text = Item["text"].AsText();
+	Started->bMuted = !Settings.bPlayAudio;
 	Started->bIdle = Item["kind"].AsText() == "idle";
 	Started->bFollows = !Tape.empty() && Tape.back()->Name == Follows;
 	// The end of a named gesture may come as a line of its own, just after we have interrupted to play a clip.
@@ -241,7 +271,7 @@ void Player::Start(const Value& Item)
 	{
 		const LinePtr& Last = Tape.back();
 		const bool bWhole = Last->bComplete && Last->Reason == EndReason::Finished;
-		if (bWhole && !Last->Host.IsUsed() && Last->OriginS + Last->EndS < GetHeadS() + Timing::TailS)
+		if (bWhole && !Last->IsHostedHere() && Last->OriginS + Last->EndS < GetHeadS() + Timing::TailS)
 		{
 			break;
 		}
@@ -315,7 +345,17 @@ void Player::Schedule(Line& Late, double FromS)
 void Player::ReportClocks(std::string_view Character, std::vector<std::string>& Items)
 {
 	const PlayerLock Lock(Mutex);
+	const auto Report = [&](const Line& Of, double PositionS, bool bStopped)
+	{
+		ItemWriter Item("clock");
+		Item.Text("character", Character).Text("line", Of.Name).Number("position_s", PositionS).Bool("paused", bStopped);
+		Items.push_back(std::move(Item.Bytes));
+	};
 	bReportDue = false;
+	if (const LinePtr Finished = std::move(Unreported))
+	{
+		Report(*Finished, Finished->EndS, false);
+	}
 	for (const std::vector<LinePtr>* Lines : {&Tape, &Expected})
 	{
 		for (const LinePtr& Each : *Lines)
@@ -323,12 +363,11 @@ void Player::ReportClocks(std::string_view Character, std::vector<std::string>& 
 			// The daemon keeps 250 ms ahead of this, so it is where the sound is taken and not where it is heard.
 			const bool bHosted = Each->Host.IsUsed();
 			const double TakenS = Least(GetHeadS() - Each->OriginS + TransitS, Each->EndS);
-			const double PositionS = bHosted ? Each->Host.GetNowS() : TakenS;
-			if (bHosted || Each->bScheduled)
+			const bool bYields = Each->bMuted && !Each->bReported && !bPaused && Each->PositionS < Timing::YieldS;
+			if (!Each->Relayed.IsUsed() && (bHosted || (Each->bScheduled && !bYields)))
 			{
-				ItemWriter Item("clock");
-				Item.Text("character", Character).Text("line", Each->Name).Number("position_s", PositionS);
-				Items.push_back(std::move(Item.Bool("paused", bPaused || Each->Host.IsStopped()).Bytes));
+				Each->bReported = true;
+				Report(*Each, bHosted ? Each->Host.GetNowS() : TakenS, bPaused || Each->Host.IsStopped());
 			}
 		}
 	}
@@ -415,7 +454,7 @@ void Player::AdvanceClocks(double DeltaS)
 		FollowHost(*Each);
 		Leader = Leader || Each->Host.IsUsed() ? Each.get() : nullptr;
 		// The daemon's clock cannot pass what it has sent, so it takes many reports to catch up with a seek.
-		bReportDue = bReportDue || (Each->Host.IsUsed() && !Each->bComplete && Each->Host.GetNowS() > Each->EndS);
+		bReportDue = bReportDue || (Each->IsHostedHere() && !Each->bComplete && Each->Host.GetNowS() > Each->EndS);
 	}
 }
 
@@ -454,11 +493,20 @@ void Player::Step(const LinePtr& Each, double DeltaS)
 void Player::Advance(double DeltaS)
 {
 	const PlayerLock Lock(Mutex);
+	DeltaS = Clamped(DeltaS, 0.0, Timing::LongestS);
+	// Another program does not wait for our pause.
+	for (const LinePtr& Each : Tape)
+	{
+		if (Each->Relayed.IsUsed())
+		{
+			Each->Relayed.Advance(DeltaS);
+			Each->Host.Read(Each->Relayed.GetNowS());
+		}
+	}
 	if (bPaused)
 	{
 		return;
 	}
-	DeltaS = Clamped(DeltaS, 0.0, Timing::LongestS);
 	AdvanceClocks(DeltaS);
 	if (Overlay && IsDue(*Overlay))
 	{
@@ -486,7 +534,7 @@ void Player::Advance(double DeltaS)
 
 	LinePtr Current = Overlay ? Overlay : Tape.empty() ? nullptr : Tape[0];
 	// A line that is about to begin keeps the arms where they are.
-	const bool bImminent = Current && !Current->bBegun && !Current->Host.IsUsed();
+	const bool bImminent = Current && !Current->bBegun && !Current->IsHostedHere();
 	Current = Current && Current->bBegun ? Current : nullptr;
 	const float Delta = static_cast<float>(DeltaS), FadeS = Current ? Settings.FadeInS : Settings.FadeOutS;
 	const float Change = bImminent ? 0 : FadeS > 0 ? Delta / FadeS : 1;

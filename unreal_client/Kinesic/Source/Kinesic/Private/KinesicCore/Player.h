@@ -16,6 +16,8 @@ struct PlayerSettings
 	/** How long after it is pulled a sample is heard. */
 	float LatencyS = 0;
 	bool bAudioEvents = false;
+	/** If false, the daemon's lines are silent from their start on, and follow any program that plays their voice. */
+	bool bPlayAudio = true;
 };
 
 /** Pull is for the audio thread, and everything else for one other. */
@@ -76,6 +78,7 @@ private:
 
 	void Start(const Value& Item);
 	void TakeFrames(const LinePtr& Into, const Value& Item, const std::vector<int>& BoneOrder);
+	void TakeClock(Line& Muted, const Value& Item);
 	void Schedule(Line& Late, double FromS);
 	void AdvanceClocks(double DeltaS);
 	bool IsDue(const Line& Each) const;
@@ -91,6 +94,8 @@ private:
 	/** Lines that have not started, and those that have, in order. */
 	std::vector<LinePtr> Expected, Tape;
 	LinePtr Overlay;
+	/** The latest line that finished here before the daemon ended it, until that is reported. */
+	LinePtr Unreported;
 	SmoothClock Clock;
 	/** Where the latest block began and ended, in samples of the clock. */
 	std::int64_t BlockStart = 0, BlockEnd = 0;

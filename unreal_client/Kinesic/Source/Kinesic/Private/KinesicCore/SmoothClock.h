@@ -91,4 +91,40 @@ private:
 	double ReadingS = 0, FarthestS = 0, StillS = 0;
 	bool bUsed = false, bFresh = false, bFirst = false;
 };
+
+/** Where another program is in a line, from the daemon's rare and jittery word. It goes back only for a seek. */
+class RelayedClock
+{
+public:
+	bool IsUsed() const { return bUsed; }
+	double GetNowS() const { return NowS; }
+
+	void Start(double FromS)
+	{
+		bUsed = true;
+		NowS = FromS;
+	}
+
+	void Read(double PositionS, bool bInPaused)
+	{
+		constexpr double LeapS = 0.25;
+		NowS = std::fabs(PositionS - NowS) > LeapS ? PositionS : NowS;
+		OwnerS = PositionS;
+		bPaused = bInPaused;
+	}
+
+	void Resume() { bPaused = false; }
+
+	void Advance(double DeltaS)
+	{
+		constexpr double CatchUpPerS = 8;
+		const double StepS = bPaused ? 0 : DeltaS;
+		NowS += Most(StepS + (OwnerS - NowS) * Least(CatchUpPerS * DeltaS, 1.0), 0.0);
+		OwnerS += StepS;
+	}
+
+private:
+	double NowS = 0, OwnerS = 0;
+	bool bUsed = false, bPaused = false;
+};
 } // namespace Kinesic
