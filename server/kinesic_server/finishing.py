@@ -79,7 +79,11 @@ class Bearings:
         # A raised arm grows and shrinks about the middle of gesture space, so small gestures are not half dropped.
         arms, lift = angles.arms(motion), self._ready - self._rest[angles.LEFT]
         raised = np.minimum(np.maximum(arms[..., angles.ELBOW, None] / (0.75 * lift[angles.ELBOW]), 0), 1)
-        arms += (bearing[..., mood.SIZE, None] - 1) * _SIZE_SHARE * (arms - raised * (2 - raised) * lift)
+        growth = (bearing[..., mood.SIZE, None] - 1) * _SIZE_SHARE * (arms - raised * (2 - raised) * lift)
+        # A larger gesture that straightened its elbow in proportion would end as a stiff, wooden arm.
+        elbow = growth[..., angles.ELBOW]
+        elbow -= 0.75 * np.minimum(elbow, 0) * (bearing[..., mood.SIZE] > 1)
+        arms += growth
         waves = np.sin(2 * np.pi * (frames + 1e4 * phases[:, None])[..., None] * _IDLE_CYCLES_PER_FRAME)
         # Not a matrix product, whose last bits would depend on the batch.
         motion += np.einsum("bfw,wa->bfa", waves.astype(np.float32), _IDLE)
