@@ -12,8 +12,8 @@ RULES = ["-std=c++17", "-fno-exceptions", "-fno-rtti", "-Wall", "-Wextra", "-Wsh
 SANITIZED = ["-g1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 
 
-def compile_cpp(*arguments) -> None:
-    result = subprocess.run(["g++", *RULES, *arguments], capture_output=True, text=True)
+def compile_cpp(*arguments, compiler: str = "g++") -> None:
+    result = subprocess.run([compiler, *RULES, *arguments], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 

@@ -83,6 +83,45 @@ def test_a_packaged_mobile_game_compiles_as_one_file(engine_folder):
     compile_cpp("-std=c++20", "-fsyntax-only", *ANDROID, *options_for(engine_folder, "Kinesic"), unity)
 
 
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang")
+def test_clang_finds_no_shadowing_or_narrowing(engine_folder):
+    """Unreal's compiler everywhere but on Windows. The stand-in's own headers are not judged."""
+    options = [
+        option.replace(f"-I{engine_folder}/", f"-isystem{engine_folder}/")
+        for option in options_for(engine_folder, *MODULES)
+    ]
+    strict = ["-Wshadow-all", "-Wconversion", "-Wno-sign-conversion", "-Wunreachable-code", "-Wdeprecated"]
+    unity = unity_file(engine_folder / "clang.cpp", SOURCE.rglob("*.cpp"))
+    compile_cpp("-std=c++20", "-fsyntax-only", *strict, *EDITOR, *options, unity, compiler="clang++")
+
+
+def test_the_rules_of_unreals_build_tool():
+    names = [path.name for path in SOURCE.rglob("*.cpp")]
+    assert len(names) == len(set(names)), "object files share one folder"
+    headers = {path.stem for path in SOURCE.rglob("*.h")}
+    for path in SOURCE.rglob("*.cpp"):
+        if path.stem in headers:
+            assert re.findall(r"#include (.*)", path.read_text())[0] == f'"{path.stem}.h"'
+
+
+def test_blueprints_see_only_types_that_they_have():
+    legal = r"void|bool|int32|float|FString|FPoseLink|TArray<(uint8|FString)>|[EF]Kinesic\w+|U\w+\*|TObjectPtr<U\w+>"
+    text = "".join(path.read_text() for path in REFLECTED)
+    declared = re.findall(r"UPROPERTY\(.*Blueprint.*\n\s*(.*)", text)
+    for function, parameters in re.findall(r"UFUNCTION.*\n\s*(.*?)\((.*)\)", text):
+        declared += [function, *filter(None, parameters.split(", "))]
+    for parameters in re.findall(r"DELEGATE_\w+Params\(\s*(.*)\);", text):
+        declared += parameters.split(", ")[1::2]
+    types = {declaration.removeprefix("const ").split()[0].rstrip("&") for declaration in declared}
+    assert len(types) > 15 and not [name for name in types if not re.fullmatch(legal, name)]
+
+
+def test_the_garbage_collector_sees_every_object_that_is_kept():
+    for path in REFLECTED:
+        kept = re.findall(r"(.*)\n\t(?:const )?(?:TObjectPtr<\w+>|[UA][A-Z]\w+\*) \w+(?: = .*)?;", path.read_text())
+        assert all("UPROPERTY" in line_before for line_before in kept), path
+
+
 def test_the_rules_of_unreals_header_tool():
     assert DESCRIPTOR["VersionName"] == kinesic.__version__
     assert not [
@@ -91,6 +130,8 @@ def test_the_rules_of_unreals_header_tool():
     for path in REFLECTED:
         text = path.read_text()
         assert re.findall(r"#include (.*)", text)[-1] == f'"{path.stem}.generated.h"'
+        assert set(re.findall(r"#if.*", text)) <= {"#if WITH_EDITORONLY_DATA"}
+        assert all(base == " : uint8" for base in re.findall(r"UENUM.*\nenum class \w+(.*)", text))
         for specifiers in re.findall(r"U(?:PROPERTY|FUNCTION)\((.*(?:Blueprint|Anywhere).*)\)", text):
             assert "Category" in specifiers, specifiers
         assert not re.search(r"UPROPERTY\(.*Blueprint", text.partition("private:")[2])

@@ -138,6 +138,13 @@ static void AnimNode()
 		EXPECT(ArmForward() > 0.9999);
 	}
 
+	// Another mesh of as many bones, at the address of one that was collected.
+	++Level.Proxy.Mock.MockAsset->MockSerial;
+	FReferenceSkeleton& Skeleton = Level.Proxy.Mock.MockSkeleton;
+	Skeleton.MockPose[Skeleton.FindBoneIndex(TEXT("lowerarm_l"))].SetTranslation({10, 0, 0});
+	Node.CacheBones_AnyThread({{&Level.Proxy}});
+	EXPECT(ArmForward() > 0.9999);
+
 	EXPECT(MockLog.empty());
 	Node.Preset = EKinesicBonePreset::Mixamo;
 	Level.SetMesh();
@@ -180,6 +187,10 @@ static void LiveLines()
 		Guard.Say(TEXT("Hello"), Wave);
 		EXPECT(Level.Fires("error input failed") && Logged("to say Hello, set its Loading Behavior Override"));
 		Wave->MockLoading = ESoundWaveLoadingBehavior::ForceInline;
+		Wave->MockUndecodable = 24000;
+		Guard.Say(TEXT("Hello"), Wave);
+		EXPECT(Level.Fires("error input failed") && Logged("cannot decode Hello"));
+		Wave->MockUndecodable = 0;
 		int32 LipSyncSamples = 0;
 		Guard.OnAudio.MockBind([&](auto&, const TArray<uint8>& Pcm16, int32 SampleRate, float StartS, float DelayS)
 		{
@@ -193,6 +204,15 @@ static void LiveLines()
 		EXPECT(LipSyncSamples == 24000 && std::count(Level.Heard.begin(), Level.Heard.end(), 8192) > 47800);
 		EXPECT(std::fabs(Level.Direction("upperarm_l", "lowerarm_l").X - 18 / std::hypot(18, 21)) > 1e-3);
 		Guard.OnAudio.RemoveAll(nullptr);
+
+		// Where another program plays the voice, lip-sync still gets it.
+		Guard.bPlayAudio = false;
+		Level.Heard.clear();
+		Guard.OnAudio.MockBind([&](auto&, const TArray<uint8>& Pcm16, auto...) { LipSyncSamples += Pcm16.Num() / 2; });
+		Guard.Say(TEXT("Hush"), Wave);
+		EXPECT(Level.Fires("started Hush finished") && Level.Heard.empty() && LipSyncSamples == 48000);
+		Guard.OnAudio.RemoveAll(nullptr);
+		Guard.bPlayAudio = true;
 
 		// A clip takes over from the voice without waiting for its clock, and a line waits for the clip.
 		const FString Clip = Guard.Play(Import("Clip="));

@@ -7,6 +7,6 @@ public class Kinesic : ModuleRules
 		PCHUsage = PCHUsageMode.UseExplicitOrSharedPCHs;
 		PublicDependencyModuleNames.AddRange(new[] { "Core", "CoreUObject", "Engine", "DeveloperSettings" });
 		// A class that derives from a sound inherits an interface from AudioExtensions, and must link to it.
-		PrivateDependencyModuleNames.AddRange(new[] { "AudioExtensions", "SignalProcessing", "WebSockets" });
+		PrivateDependencyModuleNames.AddRange(new[] { "AnimationCore", "AudioExtensions", "SignalProcessing", "WebSockets" });
 	}
 }

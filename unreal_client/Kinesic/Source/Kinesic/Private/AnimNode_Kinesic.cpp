@@ -2,6 +2,7 @@
 
 #include "Animation/AnimInstance.h"
 #include "Animation/AnimInstanceProxy.h"
+#include "BoneIndices.h"
 #include "Components/SkeletalMeshComponent.h"
 #include "GameFramework/Actor.h"
 #include "KinesicCharacter.h"
@@ -9,11 +10,12 @@
 #include "KinesicCore/Retargeter.h"
 #include "KinesicText.h"
 #include "KinesicTransforms.h"
+#include "ReferenceSkeleton.h"
 
 struct FKinesicNodeState
 {
-	// Of the mesh. Poser is null if it is no humanoid.
-	const UObject* Asset = nullptr;
+	// Of the mesh. Poser is null if it is no humanoid. Asset is weak, since a new mesh may get a collected one's address.
+	TWeakObjectPtr<UObject> Asset;
 	std::unique_ptr<Kinesic::Retargeter> Poser;
 	FName HeadBone;
 	/** By the mesh's bone index. A bone that the level of detail drops stays at rest. */
@@ -101,13 +103,13 @@ void FAnimNode_Kinesic::CacheBones_AnyThread(const FAnimationCacheBonesContext& 
 	}
 	// This also runs at every change of the level of detail, which needs no new calibration.
 	const FReferenceSkeleton& Skeleton = Container.GetReferenceSkeleton();
-	if (Own.Asset != Container.GetAsset() || static_cast<int32>(Own.Rest.size()) != Skeleton.GetNum())
+	if (Own.Asset.Get() != Container.GetAsset() || static_cast<int32>(Own.Rest.size()) != Skeleton.GetNum())
 	{
 		Own.Asset = Container.GetAsset();
 		if (const std::string Fault = Own.Calibrate(Skeleton, Preset, BoneOverrides); !Fault.empty())
 		{
 			UE_LOG(LogKinesic, Warning, TEXT("%s cannot gesture: %s. See Bone Overrides on the Kinesic Gestures node."),
-				*GetNameSafe(Own.Asset), *Kinesic::ToUnreal(Fault));
+				*GetNameSafe(Own.Asset.Get()), *Kinesic::ToUnreal(Fault));
 		}
 	}
 	if (Own.Poser)

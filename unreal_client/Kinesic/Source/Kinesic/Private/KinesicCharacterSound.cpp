@@ -1,5 +1,6 @@
 // The part of UKinesicCharacter that reads and plays sounds.
 #include "Components/AudioComponent.h"
+#include "DSP/AlignedBuffer.h"
 #include "GameFramework/Actor.h"
 #include "KinesicCharacter.h"
 #include "KinesicClip.h"
@@ -26,6 +27,8 @@ FString UKinesicCharacter::Say(const FString& Text, USoundWave* Sound)
 	{
 		return Kinesic::ToUnreal(Speaker->Refuse("to say " + SoundName + ", set its Loading Behavior Override to Force Inline"));
 	}
+	// A wave that has never played may not have loaded its compressed data.
+	Sound->InitAudioResource(Sound->GetRuntimeFormat());
 	// Newer engines deprecate the proxy, for a type that 5.3 lacks.
 	PRAGMA_DISABLE_DEPRECATION_WARNINGS
 	const auto Proxy = Sound->CreateSoundWaveProxy();
@@ -40,7 +43,10 @@ FString UKinesicCharacter::Say(const FString& Text, USoundWave* Sound)
 	{
 		Samples.AddZeroed(Reader->GetNumFramesInWave() * Reader->GetNumChannels());
 	}
-	if (Samples.Num() == 0 || Reader->PopAudio(Samples) == 0)
+	// What does not decode is left as silence. A codec may drop its last block, but no more than that.
+	constexpr int32 BlockFrames = 4096;
+	const int32 Decoded = Samples.Num() > 0 ? Reader->PopAudio(Samples) : 0;
+	if (Decoded == 0 || Decoded < Samples.Num() - BlockFrames * Reader->GetNumChannels())
 	{
 		return Kinesic::ToUnreal(Speaker->Refuse("cannot decode " + SoundName));
 	}

@@ -3,6 +3,7 @@
 #include "EditorFramework/AssetImportData.h"
 #include "KinesicClip.h"
 #include "Misc/FileHelper.h"
+#include "Templates/Casts.h"
 
 DEFINE_LOG_CATEGORY_STATIC(LogKinesicImport, Log, All);
 

@@ -63,7 +63,7 @@ std::string Character::Open(
 
 std::string Character::Say(std::string_view Text, std::string_view Audio, const AudioFormat& Format)
 {
-	if (Audio.size() > 256 << 20)
+	if (Audio.size() > (256 << 20))
 	{
 		return Refuse("the audio is larger than the limit of 256 MB");
 	}

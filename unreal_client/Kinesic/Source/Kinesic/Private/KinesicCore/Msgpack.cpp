@@ -39,7 +39,7 @@ Value Value::ReadHead(ByteReader& Reader)
 		const std::uint64_t Sign = std::uint64_t{1} << ((8 << (Tag - 0xd0)) - 1);
 		Scalar(Kind::Number, static_cast<double>(static_cast<std::int64_t>((Sized(Tag - 0xd0) ^ Sign) - Sign)));
 	}
-	else if (Tag <= 0xd8) Blob(Kind::Extension, (1 << (Tag - 0xd4)) + 1);
+	else if (Tag <= 0xd8) Blob(Kind::Extension, (std::uint64_t{1} << (Tag - 0xd4)) + 1);
 	else if (Tag <= 0xdb) Blob(Kind::Text, Sized(Tag - 0xd9));
 	else if (Tag <= 0xdd) Parent(Kind::Array, Sized(Tag - 0xdb));
 	else if (Tag <= 0xdf) Parent(Kind::Map, 2 * Sized(Tag - 0xdd));
