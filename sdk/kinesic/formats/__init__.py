@@ -16,7 +16,8 @@ MAX_TEXT_BYTES = 64 << 20
 MAX_SETTINGS_BYTES = 1 << 20
 _LFS_POINTER = b"version https://git-lfs"
 _NOT_WESTERN = re.compile(rb"[\xa1-\xff]{4}")  # Whole words of such bytes are Russian, Greek, Korean and the like.
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError, csv.Error)
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError, csv.Error)
+"""What code raises when a file is not of the shape that it expects."""
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def reading(path: Path, max_bytes: int = MAX_FILE_BYTES) -> Iterator[bytes]:
         raise LimitError(f"cannot use {path}: it needs more memory than there is") from error
     except json.JSONDecodeError as error:
         raise InputError(f"cannot use {path}: its JSON is damaged: {error}") from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"cannot use {path}: it is damaged or not a {path.suffix} file ({error!s:.200})") from error
 
 

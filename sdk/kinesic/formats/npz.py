@@ -44,8 +44,10 @@ def decode(data: bytes) -> Clip:
                 raise InputError("it is neither SMPL-X motion nor a clip that Kinesic wrote")
             if arrays["version"] != VERSION:
                 raise InputError(f"it is of format {arrays['version']}, and this Kinesic reads format {VERSION}")
-            words = zip(arrays["words"].tolist(), arrays["word_times_s"].tolist(), strict=True)
-            cues = zip(arrays["gestures"].tolist(), arrays["gesture_strokes_s"].tolist(), strict=True)
+            if not all((np.abs(arrays[name]) < 1e9).all() for name in ("word_times_s", "gesture_strokes_s")):
+                raise InputError("the times of its words or gestures are damaged")
+            words = zip(arrays["words"].astype(str).tolist(), arrays["word_times_s"].tolist(), strict=True)
+            cues = zip(arrays["gestures"].astype(str).tolist(), arrays["gesture_strokes_s"].tolist(), strict=True)
             return Clip(
                 arrays["rotations"],
                 tuple(Word(text, *times_s) for text, times_s in words),
@@ -53,4 +55,4 @@ def decode(data: bytes) -> Clip:
                 tuple(arrays["missing"].tolist()),
             )
     except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, SyntaxError, tokenize.TokenError) as error:
-        raise InputError(f"it is damaged or not an .npz file ({error})") from error
+        raise InputError(f"it is damaged or not an .npz file ({error!s:.200})") from error

@@ -11,6 +11,7 @@ from PIL import Image
 from kinesic.arrays import Floats, Ints
 from kinesic.avatar.gltf import view_bytes
 from kinesic.errors import InputError
+from kinesic.formats import DAMAGE
 from kinesic.glb import Glb
 
 TEXTURE_PX = 1024
@@ -38,7 +39,7 @@ def read_mesh(glb: Glb) -> Mesh:
         raise InputError("cannot draw an avatar with Draco compression; export it without, or bake to .glb or .bvh")
     try:
         return _gather(glb)
-    except (ValueError, LookupError, TypeError, OSError, StopIteration) as error:
+    except (*DAMAGE, OSError, StopIteration, Image.DecompressionBombError) as error:
         raise InputError(f"cannot draw the avatar: {error}") from error
 
 
