@@ -237,13 +237,16 @@ def test_with_no_audio_and_no_other_player_it_keeps_the_clock_itself(probe, engi
     assert probe.endings() == {"a": "finished"} and not voice.stage.sound().any()
 
 
-def test_a_host_that_stops_and_then_skips_to_the_end_does_not_leave_the_daemon_waiting(probe, engine):
+def test_a_line_that_skips_to_its_end_after_a_pause_does_not_leave_the_daemon_waiting(probe, engine):
     stage = Stage(probe, engine)
     line = stage.say(0, 1)
     start_s = stage.now_s
-    stage.host = lambda: min(stage.now_s - start_s, 0.9)
-    stage.run(1.6)
-    assert probe.asked("clock")[-1]["paused"]
+    stage.host = lambda: min(stage.now_s - start_s, 0.85)
+    stage.run(0.85)
+    stage.pause(True)
+    stage.run(0.5)
+    assert stage.got("frames")[-1]["last"] and not stage.got("ended")
+    stage.pause(False)
     probe("host", 1.5)
     stage.host = None
     stage.run(0.5)
