@@ -197,16 +197,19 @@ def test_addresses_as_people_type_them(core, typed, scene, meant):
     assert core("address", typed.encode(), scene.encode()).get("address") == (meant and [meant])
 
 
-def test_a_character_with_no_audio_follows_whoever_plays_the_voice(core, engine):
+@pytest.mark.parametrize("claims_after_s", [0, 0.3])
+def test_a_character_with_no_audio_follows_whoever_plays_the_voice(core, engine, claims_after_s):
     stage = Stage(core, engine)
     core("character", "mime", 1, 0, 0)
     other, data = stage.world.join("mime", frames=False, audio=False), timed_pcm(0, 3)
     stage.run(0.1)
     other.send("say", line="theirs", audio_bytes=len(data), encoding="pcm16", sample_rate=RATE)
-    other.send("clock", line="theirs", position_s=-0.4)
     other.upload("theirs", data)
     origin_s = stage.now_s + 0.4
-    stage.run(0.8)
+    if claims_after_s:
+        stage.run(claims_after_s)
+    other.send("clock", line="theirs", position_s=stage.now_s - origin_s)
+    stage.run(1.1 - claims_after_s)
     assert max(abs(frame.pose_s - (frame.at_s - origin_s)) for frame in stage.run(1)) < 1 / 30
     other.send("clock", line="theirs", position_s=(paused_s := stage.now_s - origin_s), paused=True)
     assert stage.run(1)[-1].pose_s == pytest.approx(paused_s, abs=0.07)

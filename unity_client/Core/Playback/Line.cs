@@ -35,7 +35,7 @@ namespace Kinesic.Core
         /// </summary>
         public Func<double?> Clock { get; set; }
 
-        internal bool IsOurs, TakesAudio, IsComplete, IsCut;
+        internal bool IsOurs, TakesAudio, IsComplete, IsCut, IsMuted;
 
         /// <summary>The daemon has ended it, which it may do before the end is heard here.</summary>
         internal bool IsReleased;
@@ -98,6 +98,7 @@ namespace Kinesic.Core
                 (started.Text("kind") ?? "speech", started.Text("text"), started.Text("follows"), frameBones);
             long rate = started.Whole("sample_rate");
             SampleRate = wantsAudio && rate >= 8000 && rate <= 384000 ? (int)rate : 0;
+            IsMuted = !wantsAudio && rate > 0;
         }
 
         internal void Take(Item item)

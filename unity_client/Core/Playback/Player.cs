@@ -7,7 +7,7 @@ namespace Kinesic.Core
     public sealed class Player
     {
         const double LeadS = 0.1, LiveLeadS = 0.25, FullPieceS = 0.19, PromptS = 0.075, NearlyOverS = 0.3;
-        const double ReportS = 0.25, StarvedReportS = 0.05, FrameS = 1.0 / Humanoid.Fps;
+        const double ReportS = 0.25, StarvedReportS = 0.05, YieldS = 0.5, FrameS = 1.0 / Humanoid.Fps;
 
         enum Happening { Started, Word, Gesture, Ended, Error, Warning }
 
@@ -262,6 +262,8 @@ namespace Kinesic.Core
                 double positionS = isHosted ? hostClock.NowS
                     : line.Schedule.IsWaiting ? line.Schedule.ResumeS
                     : Math.Min(NowS + (line.IsVoiced ? CommittedS : 0) - line.Schedule.OriginS, line.EndS);
+                // Leave the clock for the program that plays the voice to claim.
+                if (line.IsMuted && !isHosted && !Paused && reported.Line != line && positionS < YieldS) return;
                 // The daemon sends one lead for each report, so a host that sought ahead asks more often.
                 bool isStarved = isHosted && positionS > line.EndS;
                 if (sinceReportS < (isStarved ? StarvedReportS : ReportS) && reported == (line, paused)) return;
