@@ -86,7 +86,7 @@ def small_files():
 def test_each_limit_is_named_at_once(python, tmp_path):
     causes = dict.fromkeys(("clip.bvh", "clip.kinesic", "avatar.fbx", "avatar.glb"), "1024 MB")
     causes |= dict.fromkeys(("sheet.csv", "words.json", "words.TextGrid"), "64 MB")
-    causes |= dict.fromkeys(("bones.json", "recipe.toml", "manifest.json"), "1 MB")
+    causes |= dict.fromkeys(("bones.json", "recipe.toml", "manifest.json"), "1 MB") | {"words.vtt": "4 MB"}
     for name, limit in causes.items():
         with Path(tmp_path, name).open("wb") as file:
             file.truncate((int(limit.split()[0]) << 20) + 1)

@@ -38,7 +38,7 @@ def read_bone_map(path: Path) -> BoneMap:
     for key, name in entries.items():
         plain = re.sub(r"[\s_]", "", key).lower()
         if plain not in bones:
-            raise InputError(f"{path}: {key!r} is not a humanoid bone{_nearest(key, BONES)}")
+            raise InputError(f"{path}: {key[:60]!r} is not a humanoid bone{_nearest(key, BONES)}")
         bone_map[bones[plain]] = (name or "").strip() or None
     return bone_map
 

@@ -17,6 +17,7 @@ WORD_SUFFIXES = (".json", ".jsonl", ".marks", ".srt", ".textgrid", ".vtt")
 """Those of word times in a folder of dialogue, where a .tsv file is more likely a sheet of lines."""
 TIMED_SUFFIXES = (".textgrid", ".tsv", ".json")
 """Those whose times are good enough to train on."""
+_MAX_SUBTITLE_BYTES = 4 << 20
 _LONGEST_WORD_S = 20
 _LONGEST_CUE_S = 600
 _LONGEST_RECOGNISED_S = 2
@@ -38,8 +39,9 @@ def read_words(path: Path) -> list[Word]:
         ".textgrid": _from_textgrid,
     }
     readers |= dict.fromkeys((".srt", ".vtt"), subtitle_entries)
-    with reading(path, MAX_TEXT_BYTES) as data:
-        if not (reader := readers.get(path.suffix.lower())):
+    reader = readers.get(path.suffix.lower())
+    with reading(path, _MAX_SUBTITLE_BYTES if reader is subtitle_entries else MAX_TEXT_BYTES) as data:
+        if not reader:
             raise InputError("word times come in a .json, .jsonl, .marks, .srt, .vtt, .tsv or .TextGrid file")
         words = sorted((word for word in reader(decode_text(data)) if word.text), key=lambda word: word.start_s)
         if not any(has_words(word.text) for word in words):
