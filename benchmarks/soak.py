@@ -57,8 +57,6 @@ async def torment(url: str, seed: int, done: Counter[str]) -> None:
     while True:
         with subprocess.Popen([sys.executable, __file__, "--unruly", url], stderr=subprocess.DEVNULL) as child:
             try:
-                if sys.platform == "linux":  # It must not inherit a real-time priority: its imports take a while.
-                    os.sched_setscheduler(child.pid, os.SCHED_OTHER, os.sched_param(0))
                 process = psutil.Process(child.pid)
                 await asyncio.sleep(chance.uniform(10, 30))
                 if chance.random() < 0.7:
@@ -71,6 +69,12 @@ async def torment(url: str, seed: int, done: Counter[str]) -> None:
                 child.kill()
                 await asyncio.to_thread(child.wait)
         done["killed"] += 1
+
+
+def go_first() -> None:
+    """Under `chrt`, put the crowd ahead of the daemon, as on a core of its own, and start no child in real time."""
+    if sys.platform == "linux" and (priority := os.sched_getparam(0).sched_priority):
+        os.sched_setscheduler(0, os.SCHED_RR | os.SCHED_RESET_ON_FORK, os.sched_param(priority + 1))
 
 
 async def watch_own_delay(worst_s: list[float]) -> None:
@@ -136,6 +140,7 @@ def main() -> None:
         be_unruly(arguments.unruly)
     print(describe_machine())
     with daemon_process(["--zmq", "tcp://127.0.0.1:0"]) as daemon:
+        go_first()
         passed = asyncio.run(soak(daemon, arguments.characters, arguments.minutes))
     sys.exit(not passed)
 
