@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -52,8 +55,24 @@ def test_a_bad_manifest_is_explained(copy, change, message):
         open_engine(copy)
 
 
+@pytest.mark.parametrize("change", [{"random_size": 4}, {"state_shapes": {"body": [3]}}, {"state_shapes": {"x": [3]}}])
+def test_a_manifest_that_disagrees_with_its_model_is_explained(copy, change):
+    manifest = json.loads((copy / MANIFEST).read_text())
+    manifest["models"]["transformer"] |= change
+    (copy / MANIFEST).write_text(json.dumps(manifest))
+    with pytest.raises(PackError, match="not those of its model"):
+        open_engine(copy, "cpu")
+
+
 def test_a_missing_pack_or_model_is_explained(tmp_path):
     with pytest.raises(PackError, match=r"manifest\.json"):
         open_engine(tmp_path)
     with pytest.raises(PackError, match="it has: transformer"):
         open_engine(model="other")
+
+
+def test_output_survives_a_pipe_that_cannot_show_the_packs_name(tmp_path):
+    pack = shutil.copytree(DEFAULT_PACK, tmp_path / "パック")
+    command = [sys.executable, "-m", "kinesic_server.cli", "doctor", "--pack", pack]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
+    assert rb"\u30d1" in done.stdout

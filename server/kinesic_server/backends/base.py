@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from kinesic.arrays import Floats, Ints
-from kinesic.errors import BackendError
+from kinesic.errors import BackendError, PackError
 from kinesic_server.pack import Model, Pack
 
 Graph = Callable[[Sequence[str], Mapping[str, Floats]], Sequence[Floats]]
@@ -31,6 +31,10 @@ class Golden:
     def __init__(self, pack: Pack, model: Model) -> None:
         self.inputs = load_file(pack.file(model.golden))
         self._logits = self.inputs.pop("logits")
+        shapes = {name: rows.shape[1:] for name, rows in self.inputs.items()}
+        stated = model.state_shapes | {"random": (model.random_size,)}
+        if not stated.items() <= shapes.items():
+            raise PackError(f"the pack {pack.folder} is damaged: its manifest's shapes are not those of its model")
         self.state = {name: self.inputs.pop(name) for name in model.state_shapes}
 
     def check(self, logits: Floats) -> None:

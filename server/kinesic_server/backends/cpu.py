@@ -32,9 +32,9 @@ class CpuBackend(Backend):
 
     def __init__(self, pack: Pack, model: Model) -> None:
         self.encode_graph, self._step = CpuGraph(pack.file(model.encode)), CpuGraph(pack.file(model.step))
+        self.golden = Golden(pack, model)
         self._state = {key: np.zeros((256, *shape), np.float32) for key, shape in model.state_shapes.items()}
         self._outputs = ["poses", *("next_" + key for key in self._state)]
-        self.golden = Golden(pack, model)
         self.golden.check(self._step(["logits"], self.golden.inputs | self.golden.state)[0])  # It warms up, too.
 
     def reset(self, row: int) -> None:

@@ -14,6 +14,7 @@ from kinesic.formats import read_text
 from kinesic.script import parse_text
 from kinesic.timing import Word
 from kinesic_server.baking.transcripts import read_words
+from kinesic_server.speech.given_words import single_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
 from kinesic_server.speech.word_times import fit_times
 
@@ -33,7 +34,7 @@ def read_recording(path: Path) -> Recording:
     samples, rate = read_audio(path)
     words: list[Word] = []
     if (grid := path.with_suffix(".TextGrid")).is_file():
-        words = list(read_words(grid))
+        words = single_words(read_words(grid), lambda: prosody_of(samples, rate)[:, LOUDNESS])
     elif (text := path.with_suffix(".txt")).is_file():
         words = fit_times(parse_text(read_text(text)).words, prosody_of(samples, rate)[:, LOUDNESS])
     return Recording(soxr.resample(samples / max(np.abs(samples).max(), 1e-6), rate, _RATE), words)
