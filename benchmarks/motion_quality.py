@@ -20,11 +20,14 @@ import soundfile
 from kinesic.audio import read_audio
 from kinesic.clip import Clip
 from kinesic.humanoid import FPS
+from kinesic_server import angles
 from kinesic_server.speech.prosody import LOUDNESS, VOICING, prosody_of
 from kinesic_training import figures
+from kinesic_training.authoring.posing import REST
 
 WORST = {"max_step": max, "in_torso": max, "beats_shifted": min, "lag": max, "repeat": min, "settling": max}
 TAIL_S = 4
+REST_ROTATIONS = angles.to_rotations(REST)
 
 
 def measure(
@@ -41,7 +44,7 @@ def measure(
     found["on_accents"], found["chance"] = figures.strokes_on_accents(rotations, prosody)
     found["head"], found["repeat"] = figures.head_deg_per_s(rotations), figures.nearest_repeat_m(rotations)
     end_s = (np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > 0.05)[-1] + 1) / FPS
-    return dict(found, settling=figures.settling_s(whole, end_s, whole[-1]))
+    return dict(found, settling=figures.settling_s(whole, end_s, REST_ROTATIONS))
 
 
 def degraded(audio: Path, scratch: Path) -> list[Path]:

@@ -26,7 +26,7 @@ STYLES: dict[Style, tuple[float, float, float]] = {
 """Valence, arousal and dominance."""
 _RESTRAINT: dict[Style, float] = {"formal": 0.8, "nervous": 0.8}
 """Two styles keep their gestures small for reasons that are no part of a mood."""
-_DECISIVE, _EAGER, _BRISK = 0.6, 0.5, 1
+_DECISIVE, _EAGER, _BRISK = 0.5, 1, 0.6
 """A network that is unsure when to move does so off the beat, too seldom and too slowly. These make up for that."""
 
 

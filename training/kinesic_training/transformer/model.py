@@ -25,7 +25,7 @@ _LINGER_STEPS = 3
 """How much longer the leading arm stays up than the other. Arms that come down as one look mechanical."""
 _ECHO_STEPS = 3
 """With no look-ahead, a word's stroke may start this long after it."""
-_SAG, _SAG_PACE = 0.04, 6
+_SAG, _SAG_PACE = 0.06, 6
 """The share of the way back to the middle of gesture space that a held arm sets out on at each step, and how fast."""
 _FASTEST_M_PER_FRAME = 0.07
 _BODY = (angles.TRUNK_SIZE, angles.ARM_SIZE, angles.ARM_SIZE, 2 * angles.ARM_SIZE, 2, 1)
@@ -125,7 +125,12 @@ class Model(nn.Module):
         # Nobody holds a pose quite still. This is no movement to the network, so it leaves the clocks alone.
         holding = ((pace[:, None] == 0) & (clocks[:, 1:] <= 0)).float()
         new_arms = new_arms + holding * self._sag(new_arms)
-        trunk_frames, trunk_plan = self.trunk_mover.step(new_trunk, new_trunk - trunk, trunk_pace, trunk_plan)
+        # In silence the trunk still moves, but less, and it keeps coming back upright.
+        idling = (patience + in_sight <= 0).float()
+        new_trunk = new_trunk * (1 - idling * torch.where(trunk_pace[:, None] > 0, 0.5, 0.06))
+        trunk_frames, trunk_plan = self.trunk_mover.step(
+            new_trunk, new_trunk - trunk, torch.where(trunk_pace > 0, trunk_pace, _SAG_PACE), trunk_plan
+        )
         arm_frames, arm_plan = self.arm_mover.step(
             new_arms, new_arms - arms, torch.where(pace > 0, pace, _SAG_PACE), arm_plan
         )
