@@ -82,7 +82,7 @@ def to_mono(samples: Floats, name: str = "the audio") -> Floats:
 
 
 def to_pcm16(samples: Floats) -> bytes:
-    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+    return np.rint(samples.clip(-1, 32767 / 32768) * 32768).astype("<i2").tobytes()
 
 
 @cache
