@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from kinesic import quat
-from kinesic.arrays import Floats
+from kinesic.arrays import Floats, blocks
 from kinesic.clip import Clip
 from kinesic.errors import InputError, LimitError
 from kinesic.formats import reading
 from kinesic.humanoid import FPS, INDEX
 from kinesic.rig.mapping import BoneMap, map_bones
 from kinesic.rig.retarget import Retargeter
-from kinesic.rig.skeleton import Skeleton, humanoid_skeleton, to_matrix
+from kinesic.rig.skeleton import Skeleton, humanoid_skeleton
 from kinesic.rig.takes import check_size, import_take
 
 MAX_JOINTS = 2000
@@ -137,9 +137,9 @@ def encode(clip: Clip, rig: Retargeter | None = None, joints: frozenset[int] = f
     kept = {node for joint in wanted for node in skeleton.path(joint)[len(trunk) - 1 :]}
     order = [node for node in skeleton.subtree(trunk[-1]) if node in kept]
 
-    turns, positions = rig.model_pose(clip.rotations)
-    rest_cm, positions_cm = (100 * quat.rotate(rig.to_gltf, p) for p in (skeleton.rest_positions, positions))
-    turns = quat.multiply(quat.multiply(rig.to_gltf, turns), quat.inverse(rig.to_gltf))
+    moving = [place for place, node in enumerate(order) if not place or node in rig.strays]
+    angles_deg, offsets_cm = _channels(clip, rig, order, moving)
+    rest_cm = 100 * quat.rotate(rig.to_gltf, skeleton.rest_positions)
     lines, columns, depth = ["HIERARCHY"], [], 0
 
     def close_to(level: int) -> None:
@@ -148,15 +148,13 @@ def encode(clip: Clip, rig: Retargeter | None = None, joints: frozenset[int] = f
     def offset(cm: Floats) -> str:
         return "OFFSET " + " ".join(f"{x:.4f}" for x in cm.round(4) + 0.0)
 
-    for node in order:
+    for place, node in enumerate(order):
         level, parent = len(skeleton.path(node)) - len(trunk), skeleton.parents[node]
         close_to(level)
         depth = level + 1
-        undo = quat.inverse(turns[:, parent]) if level else quat.IDENTITY
-        moves = not level or node in rig.strays
-        if moves:
-            columns.append(quat.rotate(undo, positions_cm[:, node] - (positions_cm[:, parent] if level else 0)))
-        columns.append(_euler_zxy_deg(quat.multiply(undo, turns[:, node])))
+        if moves := place in moving:
+            columns.append(offsets_cm[:, moving.index(place)])
+        columns.append(angles_deg[:, place])
         own_cm = rest_cm[node] - (rest_cm[parent] if level else 0)
         body = [
             offset(own_cm),
@@ -176,14 +174,41 @@ def encode(clip: Clip, rig: Retargeter | None = None, joints: frozenset[int] = f
     return buffer.getvalue()
 
 
-def _euler_zxy_deg(rotations: Floats) -> Floats:
-    """(T, 4) to (T, 3) angles without jumps, since importers interpolate each angle by itself."""
-    m = to_matrix(rotations)
-    z = np.arctan2(-m[:, 0, 1], m[:, 1, 1])
-    x = np.arctan2(m[:, 2, 1], np.hypot(m[:, 0, 1], m[:, 1, 1]))
+def _channels(clip: Clip, rig: Retargeter, order: list[int], moving: list[int]) -> tuple[Floats, Floats]:
+    """The (T, nodes, 3) degrees of the nodes in `order`, root first, and the (T, moving, 3) centimetres of some."""
+    parents = np.array(rig.skeleton.parents)[order]
+    angles_rad, offsets_cm = np.empty((len(clip), len(order), 3)), np.empty((len(clip), len(moving), 3))
+    for block in blocks(len(clip)):
+        turns, positions = rig.model_pose(clip.rotations[block])
+        turns = quat.multiply(quat.multiply(rig.to_gltf, turns), quat.inverse(rig.to_gltf))
+        undo, offsets = quat.inverse(turns[:, parents]), positions[:, order] - positions[:, parents]
+        undo[:, 0], offsets[:, 0] = quat.IDENTITY, positions[:, order[0]]
+        offsets_cm[block] = quat.rotate(undo[:, moving], 100 * quat.rotate(rig.to_gltf, offsets[:, moving]))
+        # The frame before goes along, to be carried on from.
+        before = angles_rad[max(block.start - 1, 0) : block.start]
+        found = np.concatenate([before, _euler_zxy_rad(quat.multiply(undo, turns[:, order]))])
+        angles_rad[block] = _without_jumps(found)[len(before) :]
+    return np.degrees(angles_rad), offsets_cm
+
+
+def _euler_zxy_rad(rotations: Floats) -> Floats:
+    """(..., 4) to (..., 3)."""
+    qx, qy, qz, qw = np.moveaxis(rotations, -1, 0)
+    m00, m01, m02 = 1 - 2 * (qy * qy + qz * qz), 2 * (qx * qy - qz * qw), 2 * (qx * qz + qy * qw)
+    m10, m11, m12 = 2 * (qx * qy + qz * qw), 1 - 2 * (qx * qx + qz * qz), 2 * (qy * qz - qx * qw)
+    z, x = np.arctan2(-m01, m11), np.arctan2(2 * (qy * qz + qx * qw), np.hypot(m01, m11))
     # Taking Y from what Z leaves over stays exact at gimbal lock.
-    y = np.arctan2(np.cos(z) * m[:, 0, 2] + np.sin(z) * m[:, 1, 2], np.cos(z) * m[:, 0, 0] + np.sin(z) * m[:, 1, 0])
-    angles, twin = np.stack([z, x, y], axis=1), np.stack([z + np.pi, np.pi - x, y + np.pi], axis=1)
-    swaps = np.cos(twin[1:] - angles[:-1]).sum(1) > np.cos(angles[1:] - angles[:-1]).sum(1)
-    use_twin = np.concatenate([[0], np.cumsum(swaps)]) % 2 == 1
-    return np.degrees(np.unwrap(np.where(use_twin[:, None], twin, angles), axis=0))
+    cos_z, sin_z = np.cos(z), np.sin(z)
+    return np.stack([z, x, np.arctan2(cos_z * m02 + sin_z * m12, cos_z * m00 + sin_z * m10)], axis=-1)
+
+
+def _without_jumps(angles_rad: Floats) -> Floats:
+    """The same (T, nodes, 3) rotations, each near the one before, since importers interpolate each angle by itself."""
+    # A step of under a radian in all three angles is no jump, and nearly all nodes have only such steps.
+    jumpy = (np.abs(np.diff(angles_rad, axis=0)) > 1).any(axis=(0, 2))
+    angles = angles_rad[:, jumpy]
+    twin = np.pi + angles * [1, -1, 1]
+    swaps = np.cos(twin[1:] - angles[:-1]).sum(-1) > np.cos(angles[1:] - angles[:-1]).sum(-1)
+    use_twin = np.cumsum(np.insert(swaps, 0, False, axis=0), axis=0) % 2 == 1
+    angles_rad[:, jumpy] = np.unwrap(np.where(use_twin[..., None], twin, angles), axis=0)
+    return angles_rad

@@ -4,10 +4,12 @@ The space is glTF's: right-handed, Y up, metres, the face toward +Z and the left
 quaternion a bone, and identity is the T-pose with palms down.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from kinesic import quat
-from kinesic.arrays import Floats
+from kinesic.arrays import Floats, Ints
 
 FPS = 30
 SIDES = ("left", "right")
@@ -79,14 +81,23 @@ TIPS_M = {"head": (0.0, 0.19, 0.0)} | {
 """Where the last bone of each chain ends, from its joint."""
 
 
+@lru_cache(maxsize=16)
+def generations(parents: tuple[int, ...]) -> list[tuple[Ints, Ints]]:
+    """The nodes at each depth below the roots of a tree, and their parents. A depth can be posed in one go."""
+    above, found = np.array(parents), list[tuple[Ints, Ints]]()
+    nodes = np.flatnonzero(above < 0)
+    while len(nodes := np.flatnonzero(np.isin(above, nodes))):
+        found.append((nodes, above[nodes]))
+    return found
+
+
 def forward_kinematics(local_rotations: Floats) -> tuple[Floats, Floats]:
     """Model-space rotations (..., 55, 4) and joint positions in metres (..., 55, 3) of (..., 55, 4) poses."""
     rotations = local_rotations.copy()
     positions_m = np.empty((*rotations.shape[:-1], 3), rotations.dtype)
     positions_m[..., 0, :] = OFFSETS_M[0]
-    for bone, parent in enumerate(PARENTS[1:], 1):
-        positions_m[..., bone, :] = positions_m[..., parent, :] + quat.rotate(
-            rotations[..., parent, :], OFFSETS_M[bone]
-        )
-        rotations[..., bone, :] = quat.multiply(rotations[..., parent, :], local_rotations[..., bone, :])
+    for bones, parents in generations(PARENTS):
+        above = rotations.take(parents, axis=-2)
+        positions_m[..., bones, :] = positions_m.take(parents, axis=-2) + quat.rotate(above, OFFSETS_M[bones])
+        rotations[..., bones, :] = quat.multiply(above, local_rotations.take(bones, axis=-2))
     return rotations, positions_m

@@ -7,11 +7,18 @@ from kinesic.arrays import Floats
 IDENTITY = np.array([0, 0, 0, 1], np.float32)
 
 
-def _of(x: Floats, y: Floats, z: Floats, w: Floats) -> Floats:
+def _of(*parts: Floats) -> Floats:
     """What `np.stack` would give, at a fraction of its fixed cost."""
-    q = np.empty((*x.shape, 4), x.dtype)
-    q[..., 0], q[..., 1], q[..., 2], q[..., 3] = x, y, z, w
-    return q
+    stacked = np.empty((*parts[0].shape, len(parts)), parts[0].dtype)
+    for place, part in enumerate(parts):
+        stacked[..., place] = part
+    return stacked
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    """Likewise `np.cross`, of the first three components."""
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    return _of(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
 
 
 def multiply(a: Floats, b: Floats) -> Floats:
@@ -38,8 +45,8 @@ def normalise(v: Floats) -> Floats:
 
 def rotate(q: Floats, vector: Floats) -> Floats:
     """Turn (..., 3) vectors."""
-    twice_cross = 2 * np.cross(q[..., :3], vector)
-    return vector + q[..., 3:] * twice_cross + np.cross(q[..., :3], twice_cross)
+    twice_cross = 2 * _cross(q, np.asarray(vector))
+    return vector + q[..., 3:] * twice_cross + _cross(q, twice_cross)
 
 
 def from_rotvec(rotvec_rad: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """An avatar with a clip as its one glTF animation."""
 
-import copy
+import json
 from dataclasses import asdict
 
 import numpy as np
@@ -16,7 +16,8 @@ EXTRAS_VERSION = 1
 
 
 def animated_glb(clip: Clip, avatar: Avatar, name: str) -> bytes:
-    glb, rig = Glb(copy.deepcopy(avatar.glb.document), bytearray(avatar.glb.binary)), avatar.rig
+    # Through JSON, which is several times quicker than `deepcopy`.
+    glb, rig = Glb(json.loads(json.dumps(avatar.glb.document)), bytearray(avatar.glb.binary)), avatar.rig
     rotations, translations = rig.local_pose(clip.rotations)
     times = glb.add_accessor(np.arange(len(clip)) / FPS)
     channels = []

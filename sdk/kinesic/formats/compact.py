@@ -5,6 +5,7 @@ import struct
 import numpy as np
 
 from kinesic import quat
+from kinesic.arrays import blocks
 from kinesic.clip import Clip
 from kinesic.errors import InputError
 from kinesic.humanoid import BONES, FPS
@@ -24,9 +25,9 @@ def _frame_type(tracks: list[tuple[int, int, float]]) -> np.dtype[np.void]:
 
 
 def encode(clip: Clip) -> bytes:
-    rotvecs_rad = quat.to_rotvec(clip.rotations.astype(float))
+    rotvecs_rad = np.concatenate([quat.to_rotvec(clip.rotations[block].astype(float)) for block in blocks(len(clip))])
     tracks = []
-    for bone, reach_rad in enumerate(np.abs(rotvecs_rad).max(axis=(0, 2))):
+    for bone, reach_rad in enumerate(np.abs(rotvecs_rad).max(axis=0).max(axis=1)):
         # An error in a finger moves little, while one in the spine moves the whole body.
         width, levels = (1, 127) if BONES[bone] in FINGER_BONES else (2, 32767)
         if reach_rad > 1e-5:

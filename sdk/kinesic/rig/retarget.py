@@ -5,11 +5,12 @@ children, and the bones' local axes never matter.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from kinesic import humanoid, quat
-from kinesic.arrays import Floats
+from kinesic.arrays import Floats, Ints, blocks
 from kinesic.humanoid import BONES, INDEX, PARENTS
 from kinesic.rig import calibration
 from kinesic.rig.mapping import deforming_nodes
@@ -53,37 +54,47 @@ class Retargeter:
         """The nodes whose local transforms change."""
         return list(self._bones | self.strays)
 
+    @cached_property
+    def _generations(self) -> list[tuple[Ints, Ints]]:
+        leaders = tuple(self.strays.get(node, parent) for node, parent in enumerate(self.skeleton.parents))
+        _ = replace(self.skeleton, parents=leaders).order  # It refuses a loop.
+        return humanoid.generations(leaders)
+
+    @cached_property
+    def _parent_axes(self) -> tuple[Floats, Floats]:
+        """(D, 4) rotations and (D, 3, 3) matrices from model space to that of each driven node's parent at rest."""
+        parents = np.array(self.skeleton.parents)[self.driven]
+        axes = np.where(parents[:, None, None] < 0, np.eye(3), self.skeleton.rest_matrices[parents, :3, :3])
+        return quat.inverse(from_matrix(axes)), np.linalg.pinv(axes)
+
     def model_pose(self, poses: Floats) -> tuple[Floats, Floats]:
         """Every node's turn from rest (T, N, 4) and position (T, N, 3), in the file's model space."""
-        skeleton, rest = self.skeleton, self.skeleton.rest_positions
+        rest = self.skeleton.rest_positions
         wanted = quat.multiply(humanoid.forward_kinematics(poses.astype(float))[0], self._to_t_pose)
-        wanted = _in_axes(quat.inverse(self.to_gltf), wanted)
         turns = np.tile([0.0, 0, 0, 1], (len(poses), len(rest), 1))
+        turns[:, list(self._bones)] = _in_axes(quat.inverse(self.to_gltf), wanted[:, list(self._bones.values())])
         positions = np.tile(rest, (len(poses), 1, 1))
-        leaders = tuple(self.strays.get(node, parent) for node, parent in enumerate(skeleton.parents))
-        for node in replace(skeleton, parents=leaders).order:
-            if (leader := leaders[node]) >= 0:
-                turns[:, node] = turns[:, leader]
-                positions[:, node] = positions[:, leader] + quat.rotate(turns[:, leader], rest[node] - rest[leader])
-            if node in self._bones:
-                turns[:, node] = wanted[:, self._bones[node]]
+        carried = ~np.isin(np.arange(len(rest)), list(self._bones))
+        for nodes, leaders in self._generations:
+            turns[:, nodes[carried[nodes]]] = turns[:, leaders[carried[nodes]]]
+            positions[:, nodes] = positions[:, leaders] + quat.rotate(turns[:, leaders], rest[nodes] - rest[leaders])
         return turns, positions
 
     def local_pose(self, poses: Floats) -> tuple[Floats, Floats]:
         """Local rotations (T, N, 4) and translations (T, N, 3) of the skeleton for (T, 55, 4) humanoid poses."""
-        skeleton = self.skeleton
-        turns, positions = self.model_pose(poses)
+        skeleton, driven, (to_parent, into_parent) = self.skeleton, self.driven, self._parent_axes
+        parents = np.array(skeleton.parents)[driven]
         rotations = np.tile(skeleton.rotations, (len(poses), 1, 1))
         translations = np.tile(skeleton.translations, (len(poses), 1, 1))
-        for node in self.driven:
-            parent = skeleton.parents[node]
-            undo = quat.inverse(turns[:, parent]) if parent >= 0 else quat.IDENTITY
-            axes = skeleton.rest_matrices[parent, :3, :3] if parent >= 0 else np.eye(3)
-            turn = _in_axes(quat.inverse(from_matrix(axes)), quat.multiply(undo, turns[:, node]))
-            rotations[:, node] = quat.normalise(quat.multiply(turn, skeleton.rotations[node]))
-            if node in self.strays:
-                offset = positions[:, node] - (positions[:, parent] if parent >= 0 else 0)
-                translations[:, node] = quat.rotate(undo, offset) @ np.linalg.pinv(axes).T
+        for block in blocks(len(poses)):
+            turns, positions = self.model_pose(poses[block])
+            undo = np.where(parents[:, None] < 0, quat.IDENTITY, quat.inverse(turns[:, parents]))
+            turn = _in_axes(to_parent, quat.multiply(undo, turns[:, driven]))
+            rotations[block, driven] = quat.normalise(quat.multiply(turn, skeleton.rotations[driven]))
+            for node in self.strays:
+                place = driven.index(node)
+                offset = positions[:, node] - (positions[:, parents[place]] if parents[place] >= 0 else 0)
+                translations[block, node] = quat.rotate(undo[:, place], offset) @ into_parent[place].T
         return rotations, translations
 
 
@@ -94,23 +105,21 @@ def to_humanoid(skeleton: Skeleton, nodes: dict[str, int], rotations: Floats) ->
     to_gltf = calibration.facing(skeleton, nodes)
     from_t_pose = quat.inverse(calibration.to_t_pose(skeleton, nodes, to_gltf, legs=True))
     rest_axes = from_matrix(skeleton.rest_matrices[:, :3, :3])
-    turns = np.empty_like(rotations)
-    for node in skeleton.order:
-        parent = skeleton.parents[node]
-        turn = quat.multiply(rotations[:, node], quat.inverse(skeleton.rotations[node]))
-        turns[:, node] = turn if parent < 0 else quat.multiply(turns[:, parent], _in_axes(rest_axes[parent], turn))
-
-    model = np.empty((len(rotations), len(BONES), 4))
+    sources: list[int] = []  # Each bone, or the nearest one above it that the skeleton has.
     for bone, name in enumerate(BONES):
-        if name in nodes:
-            model[:, bone] = quat.multiply(_in_axes(to_gltf, turns[:, nodes[name]]), from_t_pose[bone])
-        else:
-            model[:, bone] = model[:, PARENTS[bone]]
-    poses = quat.multiply(quat.inverse(model[:, list(PARENTS)]), model)
+        sources.append(bone if name in nodes else sources[PARENTS[bone]])
+    source_nodes = [nodes[BONES[bone]] for bone in sources]
+    hips, poses = np.empty((len(rotations), 4)), np.empty((len(rotations), len(BONES), 4))
+    for block in blocks(len(rotations)):
+        turns = quat.multiply(rotations[block], quat.inverse(skeleton.rotations)).astype(float)
+        for children, parents in humanoid.generations(skeleton.parents):
+            turns[:, children] = quat.multiply(turns[:, parents], _in_axes(rest_axes[parents], turns[:, children]))
+        model = quat.multiply(_in_axes(to_gltf, turns[:, source_nodes]), from_t_pose[sources])
+        hips[block], poses[block] = model[:, 0], quat.multiply(quat.inverse(model[:, list(PARENTS)]), model)
     # The take's up axis need not be the rest pose's: some files stand the body up with the root's rotation.
-    up = quat.rotate(quat.inverse(to_gltf), quat.rotate(model[:, 0], calibration.UP).mean(0))
+    up = quat.rotate(quat.inverse(to_gltf), quat.rotate(hips, calibration.UP).mean(0))
     up = quat.rotate(to_gltf, calibration.snap_to_axis(up, 90))
-    poses[:, 0] = quat.multiply(quat.between(up, calibration.UP), model[:, 0])
+    poses[:, 0] = quat.multiply(quat.between(up, calibration.UP), hips)
     return quat.normalise(np.where(poses[..., 3:] < 0, -poses, poses)).astype(np.float32)
 
 
