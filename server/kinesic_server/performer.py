@@ -100,7 +100,7 @@ class Performer:
         if speech.listening and speech.audio and "nod" in self._library.names:
             for start in range(done, frames, STEP_FRAMES):
                 end = speech.made + start + STEP_FRAMES
-                heard = speech.audio.channels[max(end - FPS, 0) : end]
+                heard = speech.audio.channels(end - FPS, end)
                 voice = heard[:, LOUDNESS] * heard[:, VOICING] > 0.1
                 paused = (
                     voice.sum() > 4 and not voice[-_PAUSE_FRAMES:].any() and voice[-_PAUSE_FRAMES - STEP_FRAMES :].any()

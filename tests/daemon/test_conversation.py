@@ -106,7 +106,7 @@ def test_the_end_of_a_line_looks_ahead_into_the_next_and_not_into_silence(world)
     first.fill(window, np.zeros((1, *graphs.STEP_INPUTS["words"]), np.float32))
     beyond = window[first.frames - first.made :, graphs.AUDIO_CHANNELS]
     assert beyond[:, 0].max() > 0.5
-    assert np.array_equal(beyond, second.audio.channels[: len(beyond)])
+    assert np.array_equal(beyond, second.audio.channels(0, len(beyond)))
 
 
 def test_a_line_that_comes_late_joins_from_the_idle(player):

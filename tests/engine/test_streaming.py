@@ -4,6 +4,8 @@ import pytest
 from kinesic.direction import Direction
 from kinesic.errors import InputError
 from kinesic.timing import Word, frame_count
+from kinesic_server.engine import open_engine
+from kinesic_server.speech import audio_track
 from kinesic_server.speech.given_words import script_for
 from kinesic_training.figures import wrists_m
 
@@ -119,3 +121,32 @@ def test_a_tag_waits_for_its_words_time():
 def test_impossible_word_times_are_named(engine, word):
     with pytest.raises(InputError, match="the word 'a'"):
         engine.speech().set_text(None, [word])
+
+
+@pytest.mark.parametrize(("model", "listening"), [("transformer", False), ("transformer", True), ("pose", False)])
+def test_an_endless_line_forgets_its_past_and_moves_the_same(voice, monkeypatch, model, listening):
+    samples, rate = voice
+    engine = open_engine(backend="cpu", model=model)
+
+    def stream():
+        performer, speech, made = engine.performer(0), engine.speech(rate, listening=listening), []
+        performer.begin(speech)
+        for chunk in np.array_split(np.tile(samples, 3), 100):
+            speech.push(chunk)
+            drain(engine, performer, made)
+        return np.concatenate(made), len(speech.audio.channels(0, speech.made))
+
+    whole, remembered = stream()
+    monkeypatch.setattr(audio_track, "_MOST_PAST_FRAMES", 100)
+    forgetful, kept = stream()
+    np.testing.assert_array_equal(forgetful, whole)
+    assert kept <= 400 < remembered
+
+
+def test_timed_words_read_a_step_at_a_time_give_the_frames_of_one_piece(engine, bake):
+    text = "Well, I have never seen anything like it. " * 6
+    performer, speech, made = engine.performer(0), engine.speech(), []
+    speech.set_text(text)
+    performer.begin(speech)
+    drain(engine, performer, made)
+    np.testing.assert_array_equal(np.concatenate(made), bake(None, text=text))

@@ -11,7 +11,7 @@ of the motion, and the lift sees where the body is going. `step` takes that `mem
 """
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from weakref import proxy
 
@@ -82,7 +82,8 @@ class _Feed:
         audio = self._audio
         assert audio
         analyse_until([(audio, audio.frames)])
-        while sentence := next_sentence(audio.channels[: audio.frames], self._cut, audio.closed):
+        while found := next_sentence(audio.channels(self._cut * POSTURE_FRAMES, audio.frames), 0, audio.closed):
+            sentence = replace(found, start=self._cut)
             size = first_sample(sentence.end, audio.sample_rate) - first_sample(sentence.start, audio.sample_rate)
             samples = np.frombuffer(self._kept[: size * _SAMPLE_BYTES], np.float32)
             del self._kept[: size * _SAMPLE_BYTES]

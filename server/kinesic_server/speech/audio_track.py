@@ -15,6 +15,8 @@ from kinesic_server.graphs import HEARD
 from kinesic_server.speech import prosody
 
 _SAMPLE_BYTES = 4
+_MOST_PAST_FRAMES = 120 * FPS
+"""An open line that has been played for longer forgets its past, or an open microphone would take ever more memory."""
 
 
 class AudioTrack:
@@ -29,13 +31,13 @@ class AudioTrack:
         self.sample_rate = sample_rate
         self.closed = False
         self.skipped = False
-        """Whether some of `channels` was never analysed."""
+        """Whether some of its prosody was never analysed, or has been forgotten."""
         self._eager = eager
         self.frames = 0
         """How many frames the audio so far is enough for."""
         self.analysed = 0
-        self.channels = np.zeros((128, HEARD + 1), np.float32)
-        """(frames, 4): prosody and a 1 for each frame analysed, then zeros."""
+        self._first_frame = 0
+        self._channels = np.zeros((128, HEARD + 1), np.float32)
         self._speaker: Floats = prosody.PRIOR
         self._samples = 0
         self._first_sample = prosody.window_start(0, sample_rate)
@@ -58,6 +60,17 @@ class AudioTrack:
     def close(self) -> None:
         self.closed = True
         self.frames = frame_count(self._samples, self.sample_rate)
+
+    def channels(self, start: int, end: int) -> Floats:
+        """(frames, 4): prosody and a 1 for each frame analysed. Frames after those are zeros, or left off."""
+        return self._channels[max(start - self._first_frame, 0) : max(end - self._first_frame, 0)]
+
+    def forget_before(self, frame: int) -> None:
+        """Say that nothing but fitting the line's words will read what lies before `frame`."""
+        if frame - self._first_frame > _MOST_PAST_FRAMES and not self.closed:
+            self.skip_to(frame)  # A model that ignores the audio has left it unanalysed.
+            self._channels = self.channels(frame, self.analysed).copy()
+            self._first_frame, self.skipped = frame, True
 
     def skip_to(self, frame: int) -> None:
         """Let go of the audio before `frame`, unheard."""
@@ -91,14 +104,16 @@ def _analyse(tracks: list[AudioTrack], count: int, sample_rate: int) -> None:
     # Where frames begin is rounded, so one track's may span a sample more than another's.
     span = prosody.window_end(count - 1, sample_rate) - prosody.window_start(0, sample_rate) + 1
     size = span * _SAMPLE_BYTES
-    samples = np.frombuffer(b"".join([track._kept[:size].ljust(size, b"\0") for track in tracks]), np.float32)
+    pieces = [piece for t in tracks for piece in (memoryview(t._kept)[:size], bytes(max(size - len(t._kept), 0)))]
+    samples = np.frombuffer(b"".join(pieces), np.float32)
+    del pieces  # A bytearray cannot shrink while it is viewed.
     within = starts[:, :-1] - starts[:, :1] + span * np.arange(len(tracks))[:, None]
     channels = np.ones((len(tracks), count, HEARD + 1), np.float32)
     speakers = np.array([track._speaker for track in tracks])
     channels[..., :HEARD], speakers = prosody.analyse(samples, within, speakers, sample_rate)
     for track, found, speaker, next_start in zip(tracks, channels, speakers, starts[:, -1].tolist(), strict=True):
-        end = track.analysed + count
-        track.channels = grown(track.channels, end)
-        track.channels[track.analysed : end] = found
-        track.analysed, track._speaker = end, speaker
+        at = track.analysed - track._first_frame
+        track._channels = grown(track._channels, at + count)
+        track._channels[at : at + count] = found
+        track.analysed, track._speaker = track.analysed + count, speaker
         track._drop_before(next_start)

@@ -67,7 +67,7 @@ def script_for(text: str | None, words: Sequence[Word]) -> tuple[Script, list[Wo
         found = near.index(spelling(typed)) if spelling(typed) in near else None
         # A distant match is believed only if it is not just a later use of the same word.
         if found is not None and (
-            found == 0 or spelling(typed) not in map(spelling, written.words[index + 1 :][: found + 1])
+            found == 0 or spelling(typed) not in map(spelling, written.words[index + 1 : index + found + 2])
         ):
             at += found
             spoken[at] = typed

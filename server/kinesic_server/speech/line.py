@@ -4,8 +4,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-import numpy as np
-
 from kinesic.arrays import Floats
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
@@ -19,9 +17,11 @@ from kinesic_server.speech.given_words import script_for, single_words
 from kinesic_server.speech.prosody import LOUDNESS
 from kinesic_server.speech.reader import Reader
 from kinesic_server.speech.word_times import estimate_times, fit_times
-from kinesic_server.speech.word_track import near_words, word_channels, word_spans_s
+from kinesic_server.speech.word_track import WordTrack
 
 _ENDLESS_STEPS = 1 << 30
+_RECENT_FRAMES = 10 * FPS
+"""How far back from `made` a model or a listener's nod may read."""
 _AFTER_TEXT_S = 0.15
 _AFTER_TAG_S = 1.3
 """A line with no audio runs on past its last word, and further past its last tag, so that the gesture is seen."""
@@ -58,7 +58,7 @@ class Speech:
         self.sight_frames = graphs.WINDOW_FRAMES if lookahead_s is None else STEP_FRAMES + round(lookahead_s * FPS)
         self._wait_frames = 0 if lookahead_s is None else self.sight_frames - STEP_FRAMES
         self._reader = reader
-        self._timed: tuple[Floats, Floats] | None = None  # Spans and vectors, if the times can be trusted.
+        self._timed: WordTrack | None = None  # Only if the times can be trusted.
         self._taken: list[Planned] = []
         self.feed = reader.feeds(self) if reader.feeds else None
         """For a model that reads lines in its own way, and not through `fill`."""
@@ -99,7 +99,7 @@ class Speech:
         if self.feed:
             warnings += self.feed.warnings()
         else:
-            self._timed = (word_spans_s(timed), self._reader.encode(script.words)) if timed and trusted else None
+            self._timed = WordTrack(timed, self._reader.encode(script.words)) if timed and trusted else None
         if self.audio is None:
             ends_s = [cue.stroke_s + _AFTER_TAG_S for cue in planned if cue.tagged]
             self.frames = max(
@@ -112,7 +112,7 @@ class Speech:
         if not (self.audio and self.audio.closed and self.audio.frames and not self.audio.skipped):
             return None
         analyse_until([(self.audio, self.audio.frames)])
-        return self.audio.channels[: self.audio.frames, LOUDNESS]
+        return self.audio.channels(0, self.audio.frames)[:, LOUDNESS]
 
     def take_cue(self) -> Planned:
         """The next planned gesture, which a later `set_text` will not plan again."""
@@ -145,6 +145,8 @@ class Speech:
         """Count steps as made, and return how many of their frames lie within the line."""
         frames = steps * STEP_FRAMES if self.frames is None else min(steps * STEP_FRAMES, self.frames - self.made)
         self.made += frames
+        if self.audio:
+            self.audio.forget_before(self.made - _RECENT_FRAMES)
         return frames
 
     def fill(self, channels: Floats, words: Floats) -> None:
@@ -162,14 +164,9 @@ class Speech:
             channels[:, graphs.HEARD] = 1
             return
         if self.audio:
-            heard = self.audio.channels[self.made : self.made + len(channels)]
+            heard = self.audio.channels(self.made, self.made + len(channels))
             channels[: len(heard), graphs.AUDIO_CHANNELS] = heard
             if self.audio.closed:
                 channels[:, graphs.HEARD] = 1
         if self._timed:
-            spans_s, vectors = self._timed
-            frames = np.arange(self.made, self.made + len(channels))
-            channels[:, graphs.IN_WORD :] = word_channels(spans_s, frames)
-            indices, times = near_words(spans_s, frames[: len(words) * STEP_FRAMES : STEP_FRAMES])
-            words[..., : graphs.WORD_VECTOR_SIZE] = vectors[indices] * times[..., -1:]
-            words[..., graphs.WORD_VECTOR_SIZE :] = times
+            channels[:, graphs.IN_WORD :], words[:] = self._timed.read(self.made, len(channels), len(words))

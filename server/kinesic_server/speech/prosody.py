@@ -89,8 +89,8 @@ def _band_power(samples: Floats, starts: Ints, analyser: _Analyser) -> Floats:
         rows = padded[: len(starts) - at]
         rows[:, :size] = windows[starts[at : at + together]]
         rows[:, :size] *= analyser.window
-        spectrum = np.fft.rfft(rows)[:, :bins]
-        np.add(spectrum.real**2, spectrum.imag**2, out=power[at : at + together])
+        squares = np.square(np.fft.rfft(rows)[:, :bins].view(float))
+        np.add(squares[:, ::2], squares[:, 1::2], out=power[at : at + together])
     return power
 
 

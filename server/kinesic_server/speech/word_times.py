@@ -100,39 +100,47 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     join_cost = _LOUD_JOIN * (level[1:] + level[:-1]) / 2 - pause_gain
     # Speakers seldom pause after a short word such as "the", and they draw out the word before a pause.
     kinds = np.where((endings == Ending.NONE) & long_words, len(Ending), endings)
-    drawn_out = (pause >= 2 * _PAUSE_FRAMES).astype(int)
-    peaks = np.append(0, np.cumsum(_peaks(loudness)[spoken]))
+    drawn_out = np.array([pause < 2 * _PAUSE_FRAMES, pause >= 2 * _PAUSE_FRAMES], float)
+    usual_lengths = np.column_stack([lengths, final_lengths])
+    peaks, beat_costs = _BEAT * np.append(0, np.cumsum(_peaks(loudness)[spoken])), _BEAT * beats
     # A path that runs ahead has gained from more pauses. Unless that is taken back, the band follows it and is lost.
     usual_gain = np.sort(_PAUSE_GAIN[kinds])[-max(int(np.count_nonzero(pause)), 1) :].mean()
     gains_passed = _TAKEN_BACK * usual_gain * np.cumsum(pause_size)
-    remaining = total - np.cumsum(lengths)
+    remaining, places_left = (total - np.cumsum(lengths)).tolist(), np.arange(total, -1.0, -1)
 
-    first, costs = 0, np.zeros(1)  # The best cost of having said the words so far, at each place from `first` on.
-    trail = []
-    for word in range(len(lengths) - 1):
-        longest = int(3 * lengths[word]) + 8
-        spans = np.arange(longest, 0, -1)
-        ends = np.arange(first + 1, min(first + len(costs) + longest, total - len(lengths) + word + 2))
-        padded = np.full(len(costs) + 2 * longest - 2, np.inf)
-        padded[longest - 1 : longest - 1 + len(costs)] = costs
-        heard = peaks[ends, None] - peaks.take(ends[:, None] - spans, mode="clip")
-        length_costs = _length_cost(spans, np.array([[lengths[word]], [final_lengths[word]]]))
-        options = padded[ends[:, None] - spans + (longest - 1 - first)] + length_costs[drawn_out[ends]]
-        options += _BEAT * np.abs(heard - beats[word])
-        best = options.argmin(axis=1)
-        costs = options[np.arange(len(ends)), best] + join_cost[kinds[word], ends]
+    longest = (3 * lengths[:-1]).astype(int) + 8
+    reach = int(longest.max(initial=0))
+    costs = np.full(reach + total + 1, np.inf)  # The best cost of having said the words so far, at each place.
+    # Row `reach - span` of these holds what lies `span` places before each end. NumPy is quickest along such rows.
+    costs_before = sliding_window_view(costs, total + 1)
+    peaks_before = sliding_window_view(np.pad(peaks, (reach, 0)), total + 1)
+    costs[reach] = 0
+    first, stop, trail = 0, 1, []
+    for word, most in enumerate(longest.tolist()):
+        ends = slice(first + 1, min(stop + most, total - len(lengths) + word + 2))
+        spans = slice(reach - most, reach)
+        length_costs = _length_cost(np.arange(most, 0, -1)[:, None], usual_lengths[word])
+        options = length_costs @ drawn_out[:, ends]
+        options += costs_before[spans, ends]
+        unmatched = peaks[ends] - beat_costs[word] - peaks_before[spans, ends]
+        options += np.abs(unmatched, out=unmatched)
+        least = options.min(axis=0)
+        joined = least + join_cost[kinds[word], ends]
         variance = _DRIFT * remaining[word] + (_PACE_SPREAD * remaining[word]) ** 2
-        outlook = costs + gains_passed[ends] + (total - ends - remaining[word]) ** 2 / (2 * variance)
+        outlook = joined + gains_passed[ends] + (places_left[ends] - remaining[word]) ** 2 / (2 * variance)
         low = max(int(outlook.argmin()) - _BAND_FRAMES // 2, 0)
         band = slice(low, low + _BAND_FRAMES)
-        first, costs = int(ends[low]), costs[band]
-        trail.append((first, (ends - spans[best])[band]))
+        costs[reach + first : reach + stop] = np.inf
+        first, stop = ends.start + low, ends.start + low + len(joined[band])
+        costs[reach + first : reach + stop] = joined[band]
+        # Which span is best is worked out on the way back, for one end alone.
+        trail.append((first, most, np.packbits(options[:, band] == least[band], axis=1)))
 
-    starts = first + np.arange(len(costs))
-    costs += _length_cost(total - starts, final_lengths[-1]) + _BEAT * np.abs(peaks[total] - peaks[starts] - beats[-1])
-    edges = [total, int(starts[costs.argmin()])]
-    for first, starts in reversed(trail):
-        edges.append(int(starts[edges[-1] - first]))
+    starts = np.arange(first, stop)
+    last_costs = _length_cost(total - starts, final_lengths[-1]) + np.abs(peaks[total] - peaks[starts] - beat_costs[-1])
+    edges = [total, first + int((costs[reach + first : reach + stop] + last_costs).argmin())]
+    for first, most, is_best in reversed(trail):
+        edges.append(edges[-1] - most + int(np.unpackbits(is_best, axis=1)[:, edges[-1] - first].argmax()))
     return np.array(edges[::-1])
 
 

@@ -7,7 +7,10 @@ import numpy as np
 from kinesic.arrays import Floats, Ints
 from kinesic.humanoid import FPS
 from kinesic.timing import Word
-from kinesic_server.graphs import NEAR_WORDS
+from kinesic_server.graphs import NEAR_WORDS, STEP_FRAMES
+
+_AHEAD_FRAMES = 4 * FPS
+"""A few seconds take hardly longer to work out than one step does."""
 
 
 def word_spans_s(words: Sequence[Word]) -> Floats:
@@ -38,3 +41,22 @@ def near_words(spans_s: Floats, frames: Ints) -> tuple[Ints, Floats]:
     ahead_s = spans_s[indices] - now_s[..., None]
     present = (exists & (ahead_s[..., 0] < 1.5))[..., None]
     return indices, np.concatenate([3 * np.tanh(ahead_s) * present, present], axis=-1, dtype=np.float32)
+
+
+class WordTrack:
+    """One line's timed words and their (words, 32) vectors, read a step or more at a time."""
+
+    def __init__(self, words: Sequence[Word], vectors: Floats) -> None:
+        self._spans_s, self._vectors = word_spans_s(words), vectors
+        self._first_frame = 0
+        self._channels = self._steps = np.empty(0, np.float32)
+
+    def read(self, first_frame: int, frames: int, steps: int) -> tuple[Floats, Floats]:
+        """The (frames, 2) channels, and the (steps, 4, 35) near words of the steps that begin among those frames."""
+        at = first_frame - self._first_frame
+        if at < 0 or at % STEP_FRAMES or at + frames > len(self._channels):
+            wanted = np.arange(first_frame, first_frame + frames + _AHEAD_FRAMES)
+            indices, times = near_words(self._spans_s, wanted[::STEP_FRAMES])
+            self._steps = np.concatenate([self._vectors[indices] * times[..., -1:], times], axis=-1)
+            self._channels, self._first_frame, at = word_channels(self._spans_s, wanted), first_frame, 0
+        return self._channels[at : at + frames], self._steps[at // STEP_FRAMES :][:steps]
