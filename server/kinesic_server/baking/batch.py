@@ -18,6 +18,8 @@ from kinesic_server.pack import checksum
 LEDGER = ".kinesic-bake.json"
 LEDGER_VERSION = 1
 _GROUP_FRAMES = 300 * FPS
+_UNSAVED_SHARE = 0.01
+"""Writing a large game's ledger after every group would take time by the square of its lines."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def setup_digest(engine: Engine, gestures: Path | None, avatar: Avatar | None) -
 def bake_all(
     engine: Engine, lines: Mapping[str, Line], folder: Path, suffix: str, avatar: Avatar | None, setup: str
 ) -> Iterator[Outcome]:
-    """Yield what became of each line. A run that is stopped carries on, next time, from its last whole group."""
+    """Yield what became of each line. A run that is stopped carries on, next time, from about where it was."""
     ledger = _read_ledger(folder)
     stale: dict[str, str] = {}
     for line_id, line in lines.items():
@@ -68,6 +70,7 @@ def bake_all(
         _write_ledger(folder, ledger)
 
     group: dict[str, Job] = {}
+    saved = len(ledger)
     for count, line_id in enumerate(stale, 1):
         try:
             group[line_id] = prepare(engine, lines[line_id])
@@ -83,8 +86,11 @@ def bake_all(
                 else:
                     ledger[baked_id + suffix] = stale[baked_id]
                     yield Outcome(baked_id, baked=True, warnings=tuple(job.warnings))
-            _write_ledger(folder, ledger)
             group.clear()
+        unsaved = len(ledger) - saved
+        if unsaved and (unsaved >= _UNSAVED_SHARE * len(ledger) or count == len(stale)):
+            _write_ledger(folder, ledger)
+            saved = len(ledger)
 
 
 def _content(value: object) -> object:

@@ -108,9 +108,12 @@ class Scheduler:
                 self._send_baked(bake)
 
     def _ready_bakes(self) -> list[_Bake]:
-        ready, kept = [], []
+        """The first that can go on, up to a batch. Those behind them are not looked at, as there may be thousands."""
+        ready, kept, seen = list[_Bake](), [], 0
         for bake in self._bakes:
-            line = bake.line
+            if len(ready) == self._engine.max_batch:
+                break
+            line, seen = bake.line, seen + 1
             if bake.character.lines.get(line.name) is line and line.ready and line.speech:
                 if line.speech.finished:
                     self._send_baked(bake)
@@ -120,8 +123,8 @@ class Scheduler:
                 kept.append(bake)
             elif bake.performer:
                 bake.performer.release()
-        self._bakes = kept
-        return ready[: self._engine.max_batch]
+        self._bakes[:seen] = kept
+        return ready
 
     @staticmethod
     def _send_baked(bake: _Bake) -> None:

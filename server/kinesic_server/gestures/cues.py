@@ -1,7 +1,9 @@
 """Which named gestures a line plays, and when."""
 
+from bisect import bisect, insort
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from kinesic_server.gestures.library import Library
 _APART_S = 2.5
 """A speaker who mimes more often than this looks like a signer."""
 _SAME_APART_S = 10.0
+_STROKE_S = attrgetter("stroke_s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +55,13 @@ def plan(
     tags_s = np.sort([-np.inf, *(cue.stroke_s for cue in cues), np.inf])
     after = np.searchsorted(tags_s, starts_s)
     free = np.minimum(tags_s[after] - starts_s, starts_s - tags_s[after - 1]) >= _APART_S
+    cues.sort(key=_STROKE_S)
     for index, name, _ in sorted(choose(np.flatnonzero(free)), key=lambda choice: -choice[2]):
         stroke_s = time_s(index)
+        first, end = (bisect(cues, stroke_s + side * 2 * _SAME_APART_S, key=_STROKE_S) for side in (-1, 1))
         if name in library.names and all(
-            abs(stroke_s - cue.stroke_s) >= (_SAME_APART_S if cue.gesture == name else _APART_S) for cue in cues
+            abs(stroke_s - cue.stroke_s) >= (_SAME_APART_S if cue.gesture == name else _APART_S)
+            for cue in cues[first:end]
         ):
-            cues.append(Planned(name, stroke_s, tagged=False))
-    return sorted(cues, key=lambda cue: cue.stroke_s), list(warnings.values())
+            insort(cues, Planned(name, stroke_s, tagged=False), key=_STROKE_S)
+    return cues, list(warnings.values())
