@@ -7,8 +7,9 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from probe_driver import WELCOME
-from virtual_daemon import RATE, pcm
+from virtual_daemon import RATE, Client, World, pcm
 
 from kinesic import protocol, quat
 
@@ -64,6 +65,43 @@ def test_a_character_comes_back_as_the_daemon_last_knew_it(probe):
     assert (subscription["seed"], subscription["direction"], subscription["restore"]) == (7, direction, True)
     assert probe.endings() == {line: "interrupted"}
     assert [event[0] for event in probe.events if event[0] != "ended"] == ["connected", "disconnected", "connected"]
+
+
+@pytest.mark.parametrize("speaks_first", [False, True])
+def test_a_character_that_a_full_daemon_refused_gets_in_once_there_is_room(probe, engine, speaks_first):
+    world = World(engine, max_moving=1)
+    other, link = world.join("other", idle=True), Client(world)
+
+    def run(seconds):
+        for _ in range(round(seconds / 0.1)):
+            probe.tick(0.1)
+            while probe.messages:
+                link.send_raw(probe.messages.pop(0))
+            world.run(0.1)
+            probe.receive(*link.items)
+            link.items.clear()
+
+    probe.begin(welcomed=False)("opened")
+    probe("style", "sad")
+    run(5)
+    [(code, message)] = probe.fired("error")
+    assert code == "limit" and "full" in message and len(probe.asked("character")) == 3
+    refused = probe.make("say_pcm", RATE, pcm(0, 3), b"Let me in.")
+    run(0.3)
+    assert probe.endings() == {refused: "failed"} and probe.fired("error") == 2 * [(code, message)]
+
+    other.send("leave")
+    world.run(1.1)
+    if not speaks_first:
+        run(2.5)
+        assert ("", "guard") in world.core.characters
+    spoken = probe.make("say", b"Hello.")
+    run(4)
+    assert probe.endings()[spoken] == "finished" and len(probe.fired("error")) == 2
+    asked = len(probe.asked("character"))
+    run(3)
+    assert len(probe.asked("character")) == asked
+    assert world.join(frames=False).one("character")["direction"]["style"] == "sad"
 
 
 @contextmanager

@@ -24,9 +24,9 @@ def largest_wrist_step_m(poses):
 
 
 class World:
-    def __init__(self, engine, token=None):
+    def __init__(self, engine, token=None, max_moving=None):
         self.now = 1000.0
-        self.core = Core(engine, self._run_now, token=token, clock=lambda: self.now)
+        self.core = Core(engine, self._run_now, token=token, max_moving=max_moving, clock=lambda: self.now)
 
     @staticmethod
     def _run_now(job):

@@ -11,6 +11,7 @@ namespace Kinesic.Core
     public sealed class Character
     {
         const int PieceBytes = 1 << 16;
+        const double RetryS = 2;
 
         /// <summary>
         /// The lines that the daemon has not ended, oldest first, those that were ended here included.
@@ -21,6 +22,12 @@ namespace Kinesic.Core
         Item reported;
         Session session;
         double waitedS;
+
+        /// <summary>Why the daemon has no room for this character, or null.</summary>
+        string refusal;
+
+        /// <summary>Set from a refusal until the subscription is sent again.</summary>
+        double? untilRetryS;
 
         public Player Player { get; } = new Player();
 
@@ -85,7 +92,11 @@ namespace Kinesic.Core
         /// <summary>Ends the current line and all that are queued, without waiting for the daemon.</summary>
         public void Interrupt() => Stop(atOnce: false);
 
-        public void Gesture(string name) => Send(new Item("gesture") { ["name"] = name });
+        public void Gesture(string name)
+        {
+            RetryNow();
+            Send(new Item("gesture") { ["name"] = name });
+        }
 
         /// <summary>Changes a field of the direction, such as "style", "intensity" or "busy_hand".</summary>
         public void Direct(string field, object value)
@@ -132,12 +143,18 @@ namespace Kinesic.Core
             // Apart from the subscription, which a misspelt style would otherwise spoil.
             foreach (var field in unconfirmedDirection) Send(Direction(field.Key, field.Value));
             while (unsent.Count > 0) session.Send(unsent.Dequeue());
-            waitedS = 0;
+            (waitedS, untilRetryS) = (0, null);
+        }
+
+        /// <summary>Keeps asking a daemon that was full.</summary>
+        internal void Retry(double elapsedS)
+        {
+            if ((untilRetryS -= elapsedS) <= 0) RetryNow();
         }
 
         internal void Leave()
         {
-            if (IsOpen)
+            if (IsOpen && untilRetryS == null)
             {
                 // Newest first, or each would start as the one before it ended.
                 foreach (Line line in Enumerable.Reverse(lines).Where(line => line.IsOurs))
@@ -167,12 +184,11 @@ namespace Kinesic.Core
             switch (item.Type)
             {
                 case "character":
-                    reported = item;
+                    (reported, refusal) = (item, null);
                     unconfirmedDirection.Clear();
                     break;
                 case "error":
-                    if (item.Text("request") == "direct") unconfirmedDirection.Clear();
-                    Player.RaiseError(item.Text("code"), item.Text("message"));
+                    HandleError(item.Text("request"), item.Text("code"), item.Text("message"));
                     break;
                 case "warning":
                     Player.RaiseWarning(item.Text("message"));
@@ -193,6 +209,27 @@ namespace Kinesic.Core
                     if (line != null && line.IsOpened && !line.HasEnded) line.Take(item);
                     break;
             }
+        }
+
+        void HandleError(string request, string code, string message)
+        {
+            if (request == "character" && code == "limit")
+            {
+                if (refusal == null) Player.RaiseError(code, message);
+                (refusal, untilRetryS) = (message, RetryS);
+            }
+            else if (refusal == null || request == "character")
+            {
+                if (request == "direct") unconfirmedDirection.Clear();
+                Player.RaiseError(code, message);
+            }
+            // The daemon says only that it does not know the character. The game needs the cause.
+            else if (request == "say" || request == "speak" || request == "gesture") Player.RaiseError("limit", refusal);
+        }
+
+        void RetryNow()
+        {
+            if (IsOpen && untilRetryS != null) Subscribe();
         }
 
         static EndReason ReasonOf(Item ended) => ended.Text("reason") switch
@@ -224,6 +261,7 @@ namespace Kinesic.Core
                 Text = request.Text("text"),
             };
             request["line"] = line.Name;
+            RetryNow();
             if (Send(request)) lines.Add(line);
             else Player.Cut(line, EndReason.Failed, atOnce: true);
             return line;

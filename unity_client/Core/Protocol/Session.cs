@@ -127,8 +127,11 @@ namespace Kinesic.Core
                 sincePingS = 0;
                 Send(new Item("ping"));
             }
-            if (!IsOpen)
-                foreach (Character character in characters) character.Wait(elapsedS);
+            foreach (Character character in characters)
+            {
+                if (IsOpen) character.Retry(elapsedS);
+                else character.Wait(elapsedS);
+            }
             while (events.Count > 0) events.Dequeue()();
         }
 

@@ -194,6 +194,7 @@ std::string Character::Subscribe()
 	{
 		Each.bSent = false;
 	}
+	bRetry = false;
 	return std::move(Item.Bytes);
 }
 
@@ -204,18 +205,17 @@ void Character::Receive(const Value& Item, const std::vector<int>& BoneOrder)
 	{
 		const Value Reported = Item["direction"];
 		Direction = Reported.GetPacked();
+		Refusal.clear();
 		Settings.Seed = static_cast<std::int64_t>(Clamped(Item["seed"].AsNumber(-1), -1.0, 4294967295.0));
 		EraseWhere(Fields, [](const Field& Each) { return Each.bSent; });
 	}
-	else if (Type == "error" || Type == "warning")
+	else if (Type == "error")
 	{
-		const EventKind Kind = Type == "error" ? EventKind::Error : EventKind::Warning;
-		Playback->Events.push_back(Event::Problem(Kind, Item["code"].AsText(), Item["message"].AsText()));
-		const std::string_view Cause = Item["request"].AsText();
-		if (!LineName.empty() && (Cause == "say" || Cause == "speak"))
-		{
-			Playback->Drop(EndReason::Failed, LineName);
-		}
+		ReceiveError(Item);
+	}
+	else if (Type == "warning")
+	{
+		Playback->Events.push_back(Event::Problem(EventKind::Warning, Item["code"].AsText(), Item["message"].AsText()));
 	}
 	else if (Type == "started" && IsOurs(LineName) && !Playback->Find(LineName))
 	{
@@ -225,6 +225,34 @@ void Character::Receive(const Value& Item, const std::vector<int>& BoneOrder)
 	else
 	{
 		Playback->Receive(Item, BoneOrder);
+	}
+}
+
+void Character::ReceiveError(const Value& Item)
+{
+	constexpr double RetryS = 2;
+	const std::string_view Code = Item["code"].AsText(), Message = Item["message"].AsText();
+	const std::string_view Cause = Item["request"].AsText(), LineName = Item["line"].AsText();
+	const bool bMakesLine = Cause == "say" || Cause == "speak";
+	const bool bFull = Cause == "character" && Code == "limit";
+	if (Refusal.empty() || (Cause == "character" && !bFull))
+	{
+		Playback->Events.push_back(Event::Problem(EventKind::Error, Code, Message));
+	}
+	else if (bMakesLine || Cause == "gesture")
+	{
+		// The daemon says only that it does not know the character. The game needs the cause.
+		Playback->Events.push_back(Event::Problem(EventKind::Error, "limit", Refusal));
+	}
+	if (bFull)
+	{
+		Refusal = Message;
+		bRetry = true;
+		UntilRetryS = RetryS;
+	}
+	if (bMakesLine && !LineName.empty())
+	{
+		Playback->Drop(EndReason::Failed, LineName);
 	}
 }
 
@@ -244,6 +272,10 @@ void Character::Wait(double DeltaS, bool bHopeless)
 
 void Character::Collect(std::vector<std::string>& Items)
 {
+	if (bRetry && (bUrgent || UntilRetryS <= 0))
+	{
+		Items.push_back(Subscribe());
+	}
 	// One field to an item, so that a wrong one does not take the others with it.
 	for (Field& Each : Fields)
 	{

@@ -79,6 +79,7 @@ private:
 	// For the Session.
 	std::string Subscribe();
 	void Receive(const Value& Item, const std::vector<int>& BoneOrder);
+	void ReceiveError(const Value& Item);
 	void Wait(double DeltaS, bool bHopeless);
 	void Collect(std::vector<std::string>& Items);
 	void Leave(std::vector<std::string>& Items);
@@ -93,5 +94,10 @@ private:
 	std::vector<Field> Fields;
 	std::string Direction;
 	bool bConnected = false, bUrgent = false;
+	/** Why the daemon has no room for this character, or empty. */
+	std::string Refusal;
+	/** Set from a refusal until the subscription is sent again. */
+	bool bRetry = false;
+	double UntilRetryS = 0;
 };
 } // namespace Kinesic

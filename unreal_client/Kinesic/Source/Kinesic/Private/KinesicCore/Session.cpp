@@ -25,7 +25,7 @@ void Session::RemoveCharacter(const std::shared_ptr<Character>& Leaving)
 			bShared = bShared || Each->GetName() == Leaving->GetName();
 		}
 	}
-	if (Link >= State::Open)
+	if (Link >= State::Open && !Leaving->bRetry)
 	{
 		Leaving->Leave(Items);
 		if (!bShared)
@@ -182,6 +182,7 @@ std::vector<std::string> Session::Tick(double DeltaS)
 	bool bSend = SinceSendS >= SendEveryS || !Items.empty();
 	for (const std::shared_ptr<Character>& Each : Characters)
 	{
+		Each->UntilRetryS -= DeltaS;
 		bSend = bSend || Each->bUrgent;
 	}
 	if (!bSend)
