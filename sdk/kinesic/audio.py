@@ -82,7 +82,7 @@ def to_mono(samples: Floats, name: str = "the audio") -> Floats:
 
 
 def to_pcm16(samples: Floats) -> bytes:
-    return np.rint(samples.clip(-1, 32767 / 32768) * 32768).astype("<i2").tobytes()
+    return bytes(np.rint(samples.clip(-1, 32767 / 32768) * 32768).astype("<i2").data)
 
 
 @cache
