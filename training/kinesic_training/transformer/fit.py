@@ -98,4 +98,4 @@ def start_from(model: Model, data: Dataset) -> None:
 
 
 def _rate(steps: int, step: int) -> float:
-    return min((step + 1) / 100, 1, 1.6 * (1 - step / steps))
+    return min((step + 1) / min(100, steps / 4), 1, 1.6 * (1 - step / steps))
