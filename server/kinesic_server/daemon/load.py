@@ -63,8 +63,9 @@ class Load:
         self._aside_s, self.steps, self.newcomers = 0.0, 0, 0
         if len(self.places) >= _ALWAYS_ROOM and steps >= _ALWAYS_ROOM and moving_s > 0 and not self._fixed:
             self._step_costs_s.append(moving_s / steps)
-            median_s = sorted(self._step_costs_s)[len(self._step_costs_s) // 2]
-            self.capacity = max(_ALWAYS_ROOM, math.floor(_FULL / (median_s * _STEPS_PER_S)))
+            # The lower quartile, since a crowd's arrival and other programs' use of the cache only add to a window.
+            usual_s = sorted(self._step_costs_s)[len(self._step_costs_s) // 4]
+            self.capacity = max(_ALWAYS_ROOM, math.floor(_FULL / (usual_s * _STEPS_PER_S)))
 
     @property
     def full(self) -> bool:
