@@ -75,6 +75,8 @@ def test_bench_reports_every_figure(capsys):
     assert figures["frames"] == 60
     assert 10 < figures["frame_kb_per_s"] < 12
     assert all(figures[key] > 0 for key in ("bake_ms_per_s", "yardstick_ms", "ready_s", "live_ms_per_s", "memory_mb"))
+    assert figures["command_s"] > 0
+    assert figures["other_models_ms_per_s"]["pose"] > 0
     assert list(figures["latency"]) == ["websocket", "zeromq"]
     for latency in figures["latency"].values():
         assert latency["real_time"]["median_ms"] > 90

@@ -36,20 +36,23 @@ def bench(
     daemon = live.measure(pack, backend, transport, characters, seconds)
     others = min(characters, latency.OTHERS)
     latencies = {name: live.measure_latency(pack, backend, name, others, seconds) for name in live.TRANSPORTS}
-    baking = offline.measure(engine, eager)
+    baking, command_s = offline.measure(engine, eager), offline.command_s(pack)
     if as_json:
-        figures = asdict(baking) | asdict(daemon) | (asdict(on_gpu) if on_gpu else {})
+        figures = asdict(baking) | {"command_s": command_s} | asdict(daemon) | (asdict(on_gpu) if on_gpu else {})
         figures["latency"] = {name: asdict(one) for name, one in latencies.items()}
         print(json.dumps({"machine": describe_machine(), **figures}, indent=2))
         return
     print(f"{'CPU ms per second of motion':<48}{'alone':>8}{'batched':>9}")
     print(f"  {'bake, from samples to rotations':<46}{baking.bake_ms_per_s:8.2f}{baking.bake_batched_ms_per_s:9.2f}")
+    for name, ms_per_s in baking.other_models_ms_per_s.items():
+        print(f"  {'bake with ' + name:<46}{ms_per_s:8.2f}")
     label = "the network alone, in eager PyTorch"
     if baking.eager_ms_per_s is None:
         print(f"  {label:<46}  {'needs the train extra' if eager else 'not run'}")
     else:
         print(f"  {label:<46}{baking.eager_ms_per_s:8.2f}{baking.eager_batched_ms_per_s:9.2f}")
     print(f"  {'yardstick: a 1.4 GFLOP matrix product':<46}{baking.yardstick_ms:8.2f}")
+    print(f"\n`kinesic bake` of a {offline.COMMAND_LINE_S} s line, as a whole process: {command_s:.2f} s")
     core = "pinned to one core" if daemon.pinned else "not pinned: this system cannot"
     print(f"\nThe daemon over {transport}, {core}")
     for label, figure in {
@@ -59,6 +62,7 @@ def bench(
         "  CPU per character-second": f"{daemon.live_ms_per_s:.2f} ms",
         "  frames per character": f"{daemon.frame_kb_per_s:.1f} KB/s",
         "memory, at rest and with the crowd": f"{daemon.memory_mb:.0f} MB, {daemon.memory_in_crowd_mb:.0f} MB",
+        "  for each character": f"{(daemon.memory_in_crowd_mb - daemon.memory_mb) / characters:.2f} MB",
     }.items():
         print(f"  {label:<42}{figure}")
     label = f"First frames in ms, with {others} others talking"
