@@ -53,7 +53,7 @@ jobs:
       - run: python -m pip install --editable ".[train,dev]"
       - run: >-
           pytest tests/client tests/conformance tests/daemon tests/data/test_prepare.py tests/engine tests/gestures
-          tests/input tests/pose tests/rig tests/training tests/test_*.py -k "not compiles and not proxy"
+          tests/input tests/pose tests/rig tests/speech tests/training -k "not compiles and not proxy"
 
   install:
     strategy:

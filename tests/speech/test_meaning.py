@@ -13,7 +13,7 @@ from kinesic_server.speech.text import spelling
 from kinesic_training.meaning import Score, read_labelled, score_meaning, train_meaning
 from kinesic_training.word_vectors import reduce_vectors
 
-RECIPE = Path(__file__).parents[1] / "training" / "recipes" / "default"
+RECIPE = Path(__file__).parents[2] / "training" / "recipes" / "default"
 
 
 @pytest.fixture(scope="module")
