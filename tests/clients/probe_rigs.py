@@ -10,14 +10,6 @@ from kinesic.humanoid import BONES, FINGERS, INDEX, PARENTS, SIDES
 from kinesic.rig.retarget import Retargeter
 from kinesic.rig.skeleton import Skeleton, from_matrix, humanoid_skeleton, to_matrix
 
-AVATARS = [
-    "mesh2motion/human-male.glb",
-    "rocketbox/Female_Adult_01.fbx",
-    "valid/Black_F_1_Casual.plain.glb",
-    "valid/Hispanic_M_1_Busi.glb",
-    "vrm0_bevy_vrm/cool_loops.vrm",
-    "vrm1_mrxz/human_male.vrm",
-]
 FROM_GLTF = {"unity": np.diag([-1.0, 1, 1]), "unreal": 100 * np.eye(3)[[0, 2, 1]]}
 T_POSE = np.tile([0.0, 0, 0, 1], (len(BONES), 1))
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from probe_rigs import (
-    AVATARS,
     SEATED,
     T_POSE,
     Body,
@@ -13,6 +12,7 @@ from probe_rigs import (
     random_rest_pose,
     rig_words,
 )
+from sample_avatars import AVATARS
 
 from kinesic import humanoid, quat
 from kinesic.avatar import Avatar

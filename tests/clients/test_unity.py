@@ -14,8 +14,9 @@ import psutil
 import pytest
 from csharp_probe import HERE, PACKAGE, command_for, compile_assembly
 from probe_driver import Probe
-from probe_rigs import AVATARS, FROM_GLTF, SEATED, Body, load, random_pose
+from probe_rigs import FROM_GLTF, SEATED, Body, load, random_pose
 from probe_stage import RATE, Stage, timed_clip, timed_pcm
+from sample_avatars import AVATARS
 
 import kinesic
 from kinesic.avatar import Avatar

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from probe_driver import Probe
-from probe_rigs import AVATARS
 from probe_stage import BLOCK, FRAME_S, RATE, Stage, timed_clip, timed_pcm, timed_poses
+from sample_avatars import AVATARS
 
 from kinesic import protocol
 from kinesic.avatar import Avatar

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from made_rigs import ascii_fbx, awkward_glb, binary_fbx
+from sample_avatars import AVATARS
 
 from kinesic import bvh, humanoid, quat
 from kinesic.avatar import Avatar, gltf
@@ -10,15 +11,6 @@ from kinesic.errors import InputError
 from kinesic.glb import Glb
 from kinesic.humanoid import BONES, INDEX, PARENTS
 from kinesic.mannequin import mannequin_glb
-
-REAL = [
-    "mesh2motion/human-male.glb",
-    "rocketbox/Female_Adult_01.fbx",
-    "valid/Black_F_1_Casual.plain.glb",
-    "valid/Hispanic_M_1_Busi.glb",
-    "vrm0_bevy_vrm/cool_loops.vrm",
-    "vrm1_mrxz/human_male.vrm",
-]
 
 
 def played(path):
@@ -176,7 +168,7 @@ def test_bad_avatars_say_why(tmp_path, name, data, cause):
         Avatar.load(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("name", AVATARS)
 def test_real_avatars(shared_data, tmp_path, clip, limb_error_deg, name):
     avatar = Avatar.load(shared_data / "avatars" / name)
     rig = avatar.rig
