@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import torch
-from safetensors.torch import save
 from torch import Tensor
 
 from kinesic_server import graphs, pack
@@ -12,7 +11,7 @@ from kinesic_server.paper.feed import KIND
 from kinesic_server.paper.sentences import MAX_TOKENS, PLACE_SIZE
 from kinesic_training.authoring.phrases import READY
 from kinesic_training.paper.network import Model
-from kinesic_training.transformer.export import write_graph
+from kinesic_training.transformer.export import write_graph, write_step
 
 
 def example_inputs(model: Model, batch: int) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -48,7 +47,5 @@ def export(trained: Model, words: vocabulary.Vocabulary, folder: Path) -> pack.M
     model = Model.load(folder / entry.weights).requires_grad_(False)
     sentence, inputs = example_inputs(model, 2)
     write_graph(model.encoder, sentence, ["memory"], folder / entry.encode)
-    outputs = ["poses", "logits", *("next_" + name for name in entry.state_shapes)]
-    write_graph(model, inputs, outputs, folder / entry.step)
-    (folder / entry.golden).write_bytes(save(inputs | {"logits": model(*inputs.values())[1]}))
+    write_step(model, inputs, entry, folder)
     return entry

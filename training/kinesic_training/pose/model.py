@@ -15,7 +15,7 @@ from kinesic_server.pose.structure import LONGEST_SENTENCE
 from kinesic_training.pose.lift import Lift
 from kinesic_training.pose.network import Network, network_for, one_hot
 from kinesic_training.recipe import PoseShape, Shape
-from kinesic_training.transformer.export import write_graph
+from kinesic_training.transformer.export import write_graph, write_step
 
 NAME = "pose"
 RANDOM_SIZE = graphs.RANDOM_SIZE + 1
@@ -129,8 +129,5 @@ def export(trained: PoseModel, folder: Path) -> pack.Model:
     trained.save(folder / entry.weights)
     model = PoseModel.load(folder / entry.weights).requires_grad_(False)
     write_graph(_Encode(model.network).eval(), example_sentences(2), ["memory"], folder / entry.encode)
-    inputs = example_inputs(model, 2)
-    outputs = ["poses", "logits", *("next_" + name for name in entry.state_shapes)]
-    write_graph(model, inputs, outputs, folder / entry.step)
-    (folder / entry.golden).write_bytes(save(inputs | {"logits": model(*inputs.values())[1]}))
+    write_step(model, example_inputs(model, 2), entry, folder)
     return entry

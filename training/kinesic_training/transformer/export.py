@@ -47,12 +47,15 @@ def export(trained: Model, folder: Path) -> pack.Model:
         "mask": torch.ones(2, graphs.SEGMENT_WORDS),
     }
     write_graph(model.encoder, segments, ["vectors"], folder / entry.encode)
-    inputs = example_inputs(model, 2)
-    write_graph(
-        model, inputs, ["poses", "logits", *("next_" + name for name in entry.state_shapes)], folder / entry.step
-    )
-    (folder / entry.golden).write_bytes(save(inputs | {"logits": model(*inputs.values())[1]}))
+    write_step(model, example_inputs(model, 2), entry, folder)
     return entry
+
+
+def write_step(model: nn.Module, inputs: dict[str, Tensor], entry: pack.Model, folder: Path) -> None:
+    """Write the step's graph, and the golden step that a backend must reproduce."""
+    outputs = ["poses", "logits", *("next_" + name for name in entry.state_shapes)]
+    write_graph(model, inputs, outputs, folder / entry.step)
+    (folder / entry.golden).write_bytes(save(inputs | {"logits": model(*inputs.values())[1]}))
 
 
 def write_graph(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
