@@ -22,8 +22,8 @@ PATIENCE_STEPS = 13
 """How long the hands wait in silence, with no speech in sight, before they go back to rest."""
 
 SPEECH_CHANNELS = 6
-HEARD, IN_WORD, WORD_ONSET = 3, 4, 5
-"""Speech channels after the three of prosody. Those are zero where `HEARD` is."""
+HEARD, IN_WORD = 3, 4
+"""Speech channels after the three of prosody, which are zero where `HEARD` is. The last marks words' onsets."""
 AUDIO_CHANNELS = slice(0, HEARD + 1)
 
 SEGMENT_WORDS = 32

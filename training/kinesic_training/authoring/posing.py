@@ -11,7 +11,7 @@ from kinesic_server import angles
 from kinesic_training.authoring.hands import SHAPES
 
 Vector = tuple[float, float, float]
-OUT, IN, UP, DOWN, AHEAD, BACK = (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
+IN, UP, DOWN, AHEAD, BACK = (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
 
 _X, _Y, _Z = np.eye(3)
 _T_POSE_M = humanoid.forward_kinematics(np.tile(quat.IDENTITY, (len(humanoid.BONES), 1)))[1]
