@@ -237,3 +237,16 @@ def test_it_asks_for_a_token_and_outlives_a_restart(open_viewer):
         with serving_in_thread(engine, Settings(port=int(url.rpartition(":")[2]), token="s3 cret")):
             assert viewer.until("told.direction.intensity == 1.5 && [told.seed, told.direction.style]") == [9, "sad"]
             viewer.until("!now.line.complete && now.positionS > 0.2")
+
+
+def test_it_gets_into_a_full_daemon_once_there_is_room(open_viewer):
+    with (
+        serving_in_thread(open_engine(backend="cpu"), Settings(port=0, max_moving=1)) as daemon,
+        kinesic.connect(daemon.url) as client,
+    ):
+        other = client.character("other", idle=True)
+        next(other.lines())
+        with open_viewer(f"{daemon.http_url}/?fps=1") as viewer:
+            viewer.expect_notice("the daemon is full")
+            other.leave()
+            viewer.until("now.pose")

@@ -2,6 +2,7 @@
 import { randomName } from "./connection.js";
 
 const AUDIO_PIECE_BYTES = 65536;
+const RETRY_WHEN_FULL_MS = 2000;
 
 export class Character {
   /** With a seed, every line starts from it, so that two takes can be compared. */
@@ -11,6 +12,7 @@ export class Character {
   /** The seed and direction as the daemon last reported them, and what was set here while it was away. */
   #reported = {};
   #unsent = {};
+  #retry;
 
   constructor(connection, name) {
     this.#connection = connection;
@@ -20,6 +22,11 @@ export class Character {
       this.#subscribe(this.#reported);
       if (Object.keys(this.#unsent).length) this.direct(this.#unsent);
       this.#unsent = {};
+    });
+    connection.on("error", ({ request, code }) => {
+      if (request !== "character" || code !== "limit") return;
+      clearTimeout(this.#retry);
+      this.#retry = setTimeout(() => this.#subscribe(this.#reported), RETRY_WHEN_FULL_MS);
     });
   }
 
