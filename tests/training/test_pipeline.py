@@ -8,17 +8,20 @@ import numpy as np
 import pytest
 import torch
 
+from kinesic.audio import read_audio
 from kinesic.clip import Clip
 from kinesic.errors import InputError
 from kinesic_server import angles
 from kinesic_server.backends.cpu import CpuGraph
 from kinesic_server.pack import DEFAULT_PACK, Pack
+from kinesic_server.speech.prosody import prosody_of
 from kinesic_training import figures
 from kinesic_training.authoring.phrases import improvise
 from kinesic_training.authoring.posing import IN, REST, UP, Hand, arm_pose
 from kinesic_training.authoring.timeline import Timeline
 from kinesic_training.corpus import Corpus
 from kinesic_training.folders import replacing_folder
+from kinesic_training.pairing.pair import Pairer
 from kinesic_training.recipe import Recipe
 from kinesic_training.transformer.export import example_inputs
 from kinesic_training.transformer.layers import KEY_SIZE
@@ -75,6 +78,15 @@ def test_pairing_puts_strokes_on_accents(work):
     )
     assert found > 0.75
     assert chance < 0.4
+
+
+def test_a_handful_of_movements_still_gives_a_lively_speaker(tmp_path):
+    poses = improvise(np.random.default_rng(1))
+    Clip(angles.to_rotations(REST + 0.7 * (poses - REST))).save(tmp_path / "only.bvh")
+    pairer = Pairer(Recipe(), tmp_path)
+    assert len(pairer.uses) < 50
+    rotations = angles.to_rotations(pairer.motion_for(prosody_of(*read_audio(SAMPLE / "line.ogg"))))
+    assert len(figures.find_strokes(rotations)) > 12
 
 
 def test_training_learns_and_writes_a_pack_that_bakes(work):

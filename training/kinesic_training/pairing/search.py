@@ -28,6 +28,7 @@ _FASTEST_M_PER_FRAME = 0.06
 _DRIFT_M_PER_FRAME = 0.006
 _JOIN_M = 0.11
 _CHANCE = 0.45
+_PLENTY = 2000
 
 
 class _Walk:
@@ -70,7 +71,9 @@ class _Walk:
 
         costs = np.concatenate([alone_cost, prepared_cost]) - _CHANCE * self.random.gumbel(size=2 * len(nodes))
         prepared, best = divmod(int(costs.argmin()), len(nodes))
-        if costs.min() > 2 + 8 * (strength - 0.25) + 3 * self.resting:
+        # Among few movements even the best fits badly, and a speaker who waited for a good one would stand still.
+        scarcity = 4 * max(np.log(_PLENTY / len(self.uses)), 0)
+        if costs.min() > 2 + 8 * (strength - 0.25) + 3 * self.resting + scarcity:
             return
         self._last_stroke = centre
         if prepared:
