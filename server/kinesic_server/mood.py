@@ -78,7 +78,7 @@ def interpret(direction: Direction) -> tuple[Floats, Floats]:
     bearing = np.empty(BEARING_SIZE, np.float32)
     bearing[PRESENCE] = np.sin(np.pi / 2 * min(intensity / 0.4, 1))
     bearing[SIZE] = np.interp(intensity, [0, 1, 2], [0.2, 1, 1.4]) * restraint
-    bearing[SIZE] *= 1 + 0.22 * arousal + 0.13 * dominance + 0.03 * valence
+    bearing[SIZE] *= 1 + 0.26 * arousal + 0.12 * dominance + 0.03 * valence
     bearing[SIZE] *= np.interp([-leading, leading], [-1, 0, 1], [0.8, 1, 1.15])
     bearing[TRUNK_SIZE] = np.interp(intensity, [0, 1, 2], [0.3, 1.12, 1.7]) * restraint * (1 + 0.3 * arousal)
     bearing[POSTURE] = np.abs(mood) @ _POSTURES[range(3), (mood > 0).astype(int)]

@@ -182,7 +182,10 @@ def test_arousal_quickens_and_dominance_opens(bake, long_voice):
     def head_ahead_m(rotations):
         return humanoid.forward_kinematics(rotations)[1][:, INDEX["head"], 2].mean()
 
-    calm, neutral, excited = (wrist_speed_m_per_s(bake(long_voice, arousal=arousal)).mean() for arousal in (-1, 0, 1))
+    calm, neutral, excited = (
+        np.mean([wrist_speed_m_per_s(bake(long_voice, arousal=arousal, seed=seed)) for seed in range(3)])
+        for arousal in (-1, 0, 1)
+    )
     assert 1.15 * calm < neutral < excited / 1.15
     meek, bold = (bake(long_voice, dominance=dominance) for dominance in (-1, 1))
     assert elbows_apart_m(bold) > elbows_apart_m(meek) + 0.08
