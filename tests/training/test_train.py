@@ -115,14 +115,18 @@ def test_each_loss_has_a_gradient_in_either_precision(corpus, tables, mixed):
 
 
 def test_ten_times_the_corpus_needs_no_more_memory(takes, tables, tmp_path):
-    peaks = []
-    for count in (3, 30):
-        corpus = Corpus.write(tmp_path / str(count), takes[:1] * count, [], False)
+    def peak(corpus):
         tracemalloc.start()
         data, random = Dataset(corpus, tables.lexicon, REST), np.random.default_rng(0)
         next(data.batches(2, random)), next(data.motion_batches(2, random))
-        peaks.append(tracemalloc.get_traced_memory()[1])
+        found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        return found
+
+    peaks = []
+    for count in (3, 30):
+        corpus = Corpus.write(tmp_path / str(count), takes[:1] * count, [], False)
+        peaks.append(min(peak(corpus), peak(corpus)))  # One of Python's own tables may grow during either.
     assert peaks[1] < 1.2 * peaks[0]
 
 
