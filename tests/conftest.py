@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# Each worker has a core, and the last bits of trained weights depend on the number of threads.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

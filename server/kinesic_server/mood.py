@@ -49,7 +49,7 @@ _POSTURES = np.array(
     [
         [_posture(6, 5, -4, 0, 0, 4), _posture(-2, -2, 2, 0, 1, -4)],
         [_posture(2, 2, -1, -3, 0, 3), _posture(3, -4, 0, 3, 2, 0)],
-        [_posture(6, 4, -8, 4, -2, 3), _posture(-5, -1, 6, 0, 7, 0)],
+        [_posture(6, 4, -8, 4, -2, 3), _posture(-5, -1, 6, 0, 8.5, 0)],
     ]
 )
 _ANGER = _posture(3, 0, 0, 2, 0, 45)
