@@ -108,16 +108,20 @@ def test_a_full_daemon_refuses_newcomers_and_keeps_the_rest_on_time(slow_world):
     assert quiet.got("frames", "b")
 
 
-def test_a_stream_of_small_requests_does_not_stall_a_playing_line(world, engine, monkeypatch):
-    playing, hasty = world.join(), world.join("hasty")
-    playing.say("long", 3)
+def make_lines_cost(cost_s, world, engine, monkeypatch):
     speech = engine.speech
 
     def slowly():
-        world.now += 0.002
+        world.now += cost_s
         return speech()
 
     monkeypatch.setattr(engine, "speech", slowly)
+
+
+def test_a_stream_of_small_requests_does_not_stall_a_playing_line(world, engine, monkeypatch):
+    playing, hasty = world.join(), world.join("hasty")
+    playing.say("long", 3)
+    make_lines_cost(0.002, world, engine, monkeypatch)
     start = world.now
     for number in range(200):
         say = {"type": "say", "character": "hasty", "line": str(number), "text": "Yes."}
@@ -141,13 +145,7 @@ def test_a_players_costly_requests_wait_for_everyones_lines(engine, monkeypatch)
     players = [join("greedy", tokens.issue(SECRET, "greedy")) for _ in range(8)]
     for other in others:
         other.say("a", 3)
-    speech = engine.speech
-
-    def slowly():
-        world.now += 0.05
-        return speech()
-
-    monkeypatch.setattr(engine, "speech", slowly)
+    make_lines_cost(0.05, world, engine, monkeypatch)
     monkeypatch.setattr(engine, "max_batch", 1)
     for number, player in enumerate(players):
         says = [{"type": "say", "character": "greedy", "line": f"{number}{n}", "text": "Yes."} for n in range(4)]

@@ -24,6 +24,11 @@ def stress(prosody: _Array) -> _Array:
     return prosody[..., LOUDNESS] * (0.4 + 0.6 * prosody[..., VOICING]) * (1 + 0.15 * prosody[..., PITCH])
 
 
+def voiced_frames(prosody: Floats) -> Ints:
+    """The frames of (frames, 3) prosody in which someone speaks."""
+    return np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > 0.12)
+
+
 def find_accents(prosody: Floats) -> tuple[Ints, Floats]:
     """The frames of the accents in (frames, 3) prosody, and their strengths, which are about 1 at the strongest.
 

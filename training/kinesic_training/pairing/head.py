@@ -7,8 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from kinesic.arrays import Floats
 from kinesic_server import angles
-from kinesic_server.speech.prosody import LOUDNESS, VOICING
-from kinesic_training.accents import find_accents
+from kinesic_training.accents import find_accents, voiced_frames
 from kinesic_training.authoring.posing import trunk_pose
 from kinesic_training.authoring.timeline import smooth_step
 
@@ -35,7 +34,7 @@ def sway(idles: Sequence[Floats], frames: int, random: np.random.Generator) -> F
 def glances(prosody: Floats, random: np.random.Generator) -> Floats:
     """(frames, 15): the head turns a little aside to begin a phrase, and back to the listener in the pause after it."""
     trunk = np.zeros((len(prosody), angles.TRUNK_SIZE), np.float32)
-    voiced = np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > 0.12)
+    voiced = voiced_frames(prosody)
     for phrase in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _PAUSE_FRAMES)) if len(voiced) else ():
         look, tilt, nod = random.choice([-1, 1], 3) * random.uniform([4, 2, 0], [11, 6, 4])
         since = np.arange(len(trunk))[:, None] - phrase[[0, -1]]

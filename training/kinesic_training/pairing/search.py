@@ -10,8 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from kinesic.arrays import Floats, Ints
 from kinesic_server import angles
 from kinesic_server.graphs import PATIENCE_STEPS, STEP_FRAMES, WINDOW_FRAMES
-from kinesic_server.speech.prosody import LOUDNESS, VOICING
-from kinesic_training.accents import STROKE_LEAD_FRAMES, find_accents
+from kinesic_training.accents import STROKE_LEAD_FRAMES, find_accents, voiced_frames
 from kinesic_training.authoring.posing import REST
 from kinesic_training.authoring.timeline import smooth_step
 from kinesic_training.movements import ARMS
@@ -149,7 +148,7 @@ def walk(graph: MotionGraph, prosody: Floats, random: np.random.Generator, uses:
     """(frames, 75) poses for (frames, 3) prosody, from rest. `uses` counts each movement's use over all takes."""
     state = _Walk(graph, len(prosody), random, uses)
     accents, strengths = find_accents(prosody)
-    voiced = np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > 0.12)
+    voiced = voiced_frames(prosody)
     silences = voiced[np.diff(voiced, append=2**30) > _PATIENCE + WINDOW_FRAMES] + _PATIENCE
     upcoming = np.append(accents[1:], 2**30)
     for accent, strength, following in zip(accents, strengths, upcoming, strict=True):
