@@ -20,6 +20,8 @@ from kinesic_server.arrays import product
 LOUDNESS, VOICING, PITCH = range(3)
 """Channels. Loudness is 0 without speech and 1 at the speaker's peaks; pitch is in half octaves from their mean."""
 CHANNELS = 3
+SPEAKING = 0.12
+"""Someone speaks where loudness times voicing is above this."""
 BLOCK_FRAMES = 300
 """The most frames to analyse at once, which bounds memory and the growth of the running sums."""
 PRIOR = np.array([0.0, -42.0, 0.3 * np.log2(160), 0.3])

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from kinesic_server import angles, graphs
 from kinesic_server.graphs import PATIENCE_STEPS
-from kinesic_server.speech.prosody import LOUDNESS, VOICING
+from kinesic_server.speech.prosody import LOUDNESS, SPEAKING, VOICING
 from kinesic_training.movements import ARMS
 from kinesic_training.recipe import Shape
 from kinesic_training.transformer.layers import KEY_SIZE
@@ -98,7 +98,7 @@ class Model(nn.Module):
         context, caches = decoder.step(x, caches)
 
         # Silence is a rule and not a habit: the hands must come down, however the network feels about it.
-        speaking = (speech[:, :, LOUDNESS] * speech[:, :, VOICING] + speech[:, :, graphs.IN_WORD] > 0.12).float()
+        speaking = (speech[:, :, LOUDNESS] * speech[:, :, VOICING] + speech[:, :, graphs.IN_WORD] > SPEAKING).float()
         patience = torch.maximum(patience - 1, PATIENCE_STEPS * speaking[:, : graphs.STEP_FRAMES].amax(1, keepdim=True))
         in_sight = speaking.amax(1, keepdim=True)
         left_lags = (right_handed >= 0).float()
