@@ -19,6 +19,18 @@ def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
     return longer
 
 
+def padded(table: NDArray[Any], before: int, after: int) -> NDArray[Any]:
+    """`np.pad` with rows of zeros, at a tenth of its fixed cost."""
+    longer = np.zeros((before + len(table) + after, *table.shape[1:]), table.dtype)
+    longer[before : before + len(table)] = table
+    return longer
+
+
+def windows(values: Floats, size: int) -> Floats:
+    """Likewise `sliding_window_view`: a (n - size + 1, size) view of n contiguous values."""
+    return np.ndarray((len(values) - size + 1, size), values.dtype, values.data, strides=2 * (values.itemsize,))
+
+
 def product(a: Floats, b: Floats) -> Floats:
     """`a @ b` for matrices, in pieces so small that OpenBLAS leaves its threads asleep.
 

@@ -4,6 +4,10 @@ import numpy as np
 
 from kinesic.arrays import Floats
 
+_NEAR = np.arange(-1, 3)
+_CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+"""From the powers of a fraction to the weights of the four nearest frames."""
+
 
 def ease(progress: Floats) -> Floats:
     """From 0 to 1 with no speed at either end, and a lower peak speed than the minimum-jerk curve."""
@@ -13,8 +17,7 @@ def ease(progress: Floats) -> Floats:
 
 def sample(frames: Floats, at: Floats) -> Floats:
     """Read (frames, channels) at (n,) fractional frames along a Catmull-Rom spline, holding the ends."""
-    at = np.clip(at, 0, len(frames) - 1)
-    a, b, c, d = (frames[np.clip(at.astype(int) + step, 0, len(frames) - 1)] for step in (-1, 0, 1, 2))
-    t = (at % 1)[:, None]
-    between: Floats = b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
+    at = np.minimum(np.maximum(at, 0), len(frames) - 1)[:, None, None]
+    near = frames.take(at[:, 0].astype(int) + _NEAR, axis=0, mode="clip")
+    between: Floats = ((at % 1) ** np.arange(4) @ _CATMULL_ROM @ near)[:, 0]
     return between

@@ -70,7 +70,7 @@ class Library:
 
     def check(self, name: str) -> str:
         """The library's spelling of `name`. Raises InputError, with the nearest names, if it has none."""
-        found = self._by_letters.get(letters(name))
+        found = name if name in self._gestures else self._by_letters.get(letters(name))
         if found is None:
             wanted = tag_name(name[:_LONGEST_NAME])
             nearest = ", ".join(difflib.get_close_matches(wanted, self.names, 3, cutoff=0))

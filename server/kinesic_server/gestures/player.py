@@ -21,6 +21,7 @@ from kinesic_server.gestures.variant import HEAD, LONGEST_LEAD_FRAMES, Variant
 _BELOW_CLAVICLE = slice(angles.UPPER_ARM.start, None)
 _REACH = slice(0, angles.ELBOW + 1)
 _UNTOUCHED = np.array([[1], [0]], np.float32) * np.ones(angles.SIZE, np.float32)
+_NO_TRACK: Floats = np.empty((0, *_UNTOUCHED.shape), np.float32)
 _COAST_FRAMES = 3
 """How far a gesture runs on, slowing, once another takes over."""
 _LET_GO_FRAMES = 20
@@ -44,7 +45,7 @@ class Player:
         return len(self._track) > 0
 
     def cancel(self) -> None:
-        self._track: Floats = np.empty((0, 2, angles.SIZE), np.float32)
+        self._track = _NO_TRACK
         """(frames, 2, 75): gains and offsets, from frame `_first` on."""
         self._first = 0
         self._strokes: list[int] = [_NEVER, _NEVER]
@@ -81,9 +82,8 @@ class Player:
         layer = _layer(variant, lead, direction.intensity)
 
         skip = start - now_frame
-        track = np.tile(_UNTOUCHED, (max(len(self._track), skip + len(layer)), 1, 1))
-        track[: len(self._track)] = self._track
-        if any(angles.arms(track[skip:, 0])[:, arm].min() < 0.999 for arm in variant.arms):
+        track = _lengthened(self._track, skip + len(layer))
+        if self.active and any(angles.arms(track[skip:, 0])[:, arm].min() < 0.999 for arm in variant.arms):
             track = _giving_way(track, max(start, free_frame) - now_frame, skip + lead, layer[lead, 0] < 0.01)
         over = track[skip : skip + len(layer)]
         over *= layer[:, :1]
@@ -115,8 +115,17 @@ class Player:
         return min(round(float(frames)), LONGEST_LEAD_FRAMES + 4)
 
     def _forget_before(self, frame: int) -> None:
-        self._track = self._track[max(frame - self._first, 0) :]
+        # An empty view would keep the whole track in memory.
+        past = max(frame - self._first, 0)
+        self._track = self._track[past:] if past < len(self._track) else _NO_TRACK
         self._first = frame
+
+
+def _lengthened(track: Floats, frames: int) -> Floats:
+    """A copy with at least so many frames."""
+    longer = np.empty((max(len(track), frames), *_UNTOUCHED.shape), np.float32)
+    longer[: len(track)], longer[len(track) :] = track, _UNTOUCHED
+    return longer
 
 
 def _cast(variants: tuple[Variant, ...], direction: Direction, random: float) -> Variant | None:
@@ -139,19 +148,21 @@ def _cast(variants: tuple[Variant, ...], direction: Direction, random: float) ->
 
 def _layer(variant: Variant, lead: int, intensity: float) -> Floats:
     """A variant's (frames, 2, 75) gains and offsets, with the stroke on frame `lead`."""
-    owned = np.zeros(angles.SIZE)
+    owned = np.zeros(angles.SIZE, np.float32)
     angles.arms(owned)[list(variant.arms)] = 1
     owned[HEAD] = variant.owns_head
-    size = np.ones(angles.SIZE)
+    size = np.ones(angles.SIZE, np.float32)
     size[: HEAD.start if variant.owns_head else HEAD.stop] = 0.75 + 0.25 * intensity
     if not variant.touches:
         angles.arms(size)[:, : angles.ELBOW] = np.interp(intensity, [0, 1, 2], [0.8, 1, 1.08])
 
-    frames = np.arange(len(variant.poses) - variant.stroke + lead)
-    at = np.where(frames < lead, frames * variant.stroke / lead, frames + variant.stroke - lead)
-    clip = sample(np.column_stack([variant.poses, variant.control]), at)
+    clip = np.concatenate([variant.poses, variant.control[:, None]], axis=1)
+    preparation = sample(clip, np.arange(lead) * variant.stroke / lead)
+    clip = np.concatenate([preparation, clip[variant.stroke :]], dtype=np.float32)
     control, rest = clip[:, -1:] * owned, variant.poses[0]
-    return np.stack([1 - control, size * (clip[:, :-1] - rest) + control * rest], axis=1).astype(np.float32)
+    layer = np.empty((len(clip), *_UNTOUCHED.shape), np.float32)
+    layer[:, 0], layer[:, 1] = 1 - control, size * (clip[:, :-1] - rest) + control * rest
+    return layer
 
 
 def _giving_way(track: Floats, leave: int, stroke: int, taken: Bools) -> Floats:
@@ -160,7 +171,7 @@ def _giving_way(track: Floats, leave: int, stroke: int, taken: Bools) -> Floats:
     The (75,) angles that are `taken` wait for the new gesture to fetch them, rather than drop and come up again.
     """
     leave = min(leave, stroke)
-    track = np.concatenate([track, np.tile(_UNTOUCHED, (max(leave + _LET_GO_FRAMES + 1 - len(track), 0), 1, 1))])
+    track = _lengthened(track, leave + _LET_GO_FRAMES + 1)
     since = np.arange(len(track) - leave)
     at = leave + _COAST_FRAMES * (1 - np.exp(-since / _COAST_FRAMES))
     stopping = sample(track.reshape(len(track), -1), at).reshape(-1, *_UNTOUCHED.shape)

@@ -10,12 +10,11 @@ from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from kinesic.arrays import Floats, Ints
 from kinesic.humanoid import FPS
 from kinesic.timing import frame_count
-from kinesic_server.arrays import product
+from kinesic_server.arrays import padded, product, windows
 
 LOUDNESS, VOICING, PITCH = range(3)
 """Channels. Loudness is 0 without speech and 1 at the speaker's peaks; pitch is in half octaves from their mean."""
@@ -33,7 +32,10 @@ _OCTAVES = np.log2(_PITCHES_HZ)
 _FLOOR_RISE_DB = 6 / FPS
 _PEAK_FALL_DB = 2.5 / FPS
 _PITCH_MEMORY_FRAMES = 8 * FPS
-_CACHED_SAMPLES = 1 << 15
+_HEADROOM = 2.0**-16
+"""Scaled by this, no finite samples overflow the transform's sums."""
+_LANES = 4
+_CACHED_SAMPLES = 1 << 16
 """How many to transform at once, so that they stay in the processor's cache."""
 
 _Frames = TypeVar("_Frames", int, Ints)
@@ -54,13 +56,16 @@ def _analyser(sample_rate: int) -> _Analyser:
     least = len(window) + sample_rate / _PITCHES_HZ[0]
     fft_size = min(size for odd in (1, 3, 5, 9, 15, 25) for k in range(4, 18) if (size := odd << k) >= least)
     hz = np.arange(int(3400 * fft_size / sample_rate)) * sample_rate / fft_size
-    band = np.interp(hz, [50, 90, 2800, 3400], [0, 1, 1, 0]) * 2 / (fft_size * (window**2).sum())
+    band = np.interp(hz, [50, 90, 2800, 3400], [0, 1, 1, 0]) * 2 * fft_size / (window**2).sum()
     low_hz = hz[hz < 1500]
     lags_s = np.append(1 / _PITCHES_HZ, 0)
     share = lags_s / _WINDOW_S
     taper = (1 - share) * (2 + np.cos(2 * np.pi * share)) / 3 + np.sin(2 * np.pi * share) / (2 * np.pi)
     weight = np.interp(low_hz, [50, 200, 1000, 1500], [0, 1, 1, 0])
-    return _Analyser(window, fft_size, band, weight[:, None] * np.cos(2 * np.pi * low_hz[:, None] * lags_s) / taper)
+    to_periodicity = fft_size**2 * weight[:, None] * np.cos(2 * np.pi * low_hz[:, None] * lags_s) / taper
+    return _Analyser(
+        (_HEADROOM * window).astype(np.float32), fft_size, band / _HEADROOM**2, to_periodicity / _HEADROOM**2
+    )
 
 
 def window_start(frame: _Frames, sample_rate: int) -> _Frames:
@@ -82,26 +87,27 @@ def frames_heard(samples: int, sample_rate: int) -> int:
 def _band_power(samples: Floats, starts: Ints, analyser: _Analyser) -> Floats:
     """(windows, bins) squared magnitudes of the windows that begin at `starts`."""
     size, bins = len(analyser.window), len(analyser.band)
-    windows = sliding_window_view(samples, size)
-    together = 4 * max(_CACHED_SAMPLES // (4 * analyser.fft_size), 1)
-    # NumPy transforms several rows in step, but only if it need not pad them itself.
-    padded = np.zeros((min(together, len(starts)), analyser.fft_size))
+    every_window = windows(samples, size)
+    together = _LANES * max(_CACHED_SAMPLES // (_LANES * analyser.fft_size), 1)
+    # NumPy transforms four float32 rows in step, if it need not pad them and has a `norm` of their type. With no row
+    # left over, each is rounded alike in any batch.
+    rows = np.zeros((min(together, len(starts) + _LANES), analyser.fft_size), np.float32)
     power = np.empty((len(starts), bins))
     for at in range(0, len(starts), together):
-        rows = padded[: len(starts) - at]
-        rows[:, :size] = windows[starts[at : at + together]]
-        rows[:, :size] *= analyser.window
-        squares = np.square(np.fft.rfft(rows)[:, :bins].view(float))
-        np.add(squares[:, ::2], squares[:, 1::2], out=power[at : at + together])
+        count = min(together, len(starts) - at)
+        np.multiply(every_window[starts[at : at + count]], analyser.window, out=rows[:count, :size])
+        spectra = np.fft.rfft(rows[: count + -count % _LANES], norm="forward")
+        squares = np.square(spectra[:count, :bins].view(np.float32), dtype=float)
+        np.add(squares[:, ::2], squares[:, 1::2], out=power[at : at + count])
     return power
 
 
 def analyse(samples: Floats, starts: Ints, speakers: Floats, sample_rate: int) -> tuple[Floats, Floats]:
     """Prosody (speakers, frames, 3), and the next (speakers, 4) state.
 
-    `starts` (speakers, frames) says where each frame's window begins in the (n,) `samples`.
+    `starts` (speakers, frames) says where each frame's window begins in the (n,) float32 `samples`.
     """
-    # In float64, since float32's last bits depend on the batch, and are too large for rounding to hide.
+    # Products are in float64, since float32's last bits depend on the batch, and are too large for rounding to hide.
     analyser = _analyser(sample_rate)
     power = _band_power(samples, starts.ravel(), analyser)
     level_db = 10 * np.log10(power @ analyser.band + 1e-8).reshape(starts.shape)
@@ -146,8 +152,9 @@ def prosody_of(samples: Floats, sample_rate: int) -> Floats:
     frames = frame_count(len(samples), sample_rate)
     prosody, speaker = np.empty((frames, CHANNELS), np.float32), PRIOR[None]
     starts = window_start(np.arange(frames), sample_rate) - window_start(0, sample_rate)
-    padded = np.pad(samples, (-window_start(0, sample_rate), max(window_end(frames, sample_rate) - len(samples), 0)))
+    after = max(window_end(frames, sample_rate) - len(samples), 0)
+    samples = padded(samples.astype(np.float32, copy=False), -window_start(0, sample_rate), after)
     for at in range(0, frames, BLOCK_FRAMES):
-        found, speaker = analyse(padded, starts[None, at : at + BLOCK_FRAMES], speaker, sample_rate)
+        found, speaker = analyse(samples, starts[None, at : at + BLOCK_FRAMES], speaker, sample_rate)
         prosody[at : at + BLOCK_FRAMES] = found[0]
     return prosody

@@ -9,6 +9,7 @@ from kinesic.arrays import Floats
 from kinesic.script import Script
 from kinesic.timing import Word
 from kinesic_server import pack
+from kinesic_server.arrays import padded
 from kinesic_server.backends import Backend
 from kinesic_server.feeds import feeds_for
 from kinesic_server.gestures.cues import Planned, plan
@@ -35,8 +36,8 @@ class Reader:
         """The model's (words, 32) vectors, for one word or more."""
         features = self._lexicon.features(words)
         padding = -len(words) % SEGMENT_WORDS
-        segments = np.pad(features, ((0, padding), (0, 0))).reshape(-1, SEGMENT_WORDS, features.shape[1])
-        mask = np.pad(np.ones(len(words), np.float32), (0, padding)).reshape(-1, SEGMENT_WORDS)
+        segments = padded(features, 0, padding).reshape(-1, SEGMENT_WORDS, features.shape[1])
+        mask = padded(np.ones(len(words), np.float32), 0, padding).reshape(-1, SEGMENT_WORDS)
         return self._backend.encode(segments, mask).reshape(-1, WORD_VECTOR_SIZE)[: len(words)]
 
     def cues(self, script: Script, words: Sequence[Word]) -> tuple[list[Planned], list[str]]:

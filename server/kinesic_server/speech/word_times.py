@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from kinesic.arrays import Floats, Ints
 from kinesic.humanoid import FPS
 from kinesic.timing import Word
+from kinesic_server.arrays import padded, windows
 from kinesic_server.speech.text import Ending, ending, spelling, syllables
 
 # A least-squares fit to the recipe's synthetic speech: a constant, a syllable, a letter, and ending a clause.
@@ -93,8 +93,8 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     frames_a_second = total / lengths_s.sum()
     lengths, long_words = frames_a_second * lengths_s, lengths_s > _SHORT_WORD_S
     final_lengths = lengths + frames_a_second * _WORD_S[-1] * (endings == Ending.NONE)
-    level = np.pad(loudness[spoken], 1)
-    pause = np.pad(np.diff(spoken) - 1, 1)
+    level = padded(loudness[spoken], 1, 1)
+    pause = padded(spoken[1:] - spoken[:-1] - 1, 1, 1)
     pause_size = np.log1p(pause.clip(max=FPS))
     pause_gain = pause_size * _PAUSE_GAIN[:, None] - (pause == 0) * _NO_PAUSE[:, None]
     join_cost = _LOUD_JOIN * (level[1:] + level[:-1]) / 2 - pause_gain
@@ -112,8 +112,8 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     reach = int(longest.max(initial=0))
     costs = np.full(reach + total + 1, np.inf)  # The best cost of having said the words so far, at each place.
     # Row `reach - span` of these holds what lies `span` places before each end. NumPy is quickest along such rows.
-    costs_before = sliding_window_view(costs, total + 1)
-    peaks_before = sliding_window_view(np.pad(peaks, (reach, 0)), total + 1)
+    costs_before = windows(costs, total + 1)
+    peaks_before = windows(padded(peaks, reach, 0), total + 1)
     costs[reach] = 0
     first, stop, trail = 0, 1, []
     for word, most in enumerate(longest.tolist()):
@@ -151,5 +151,5 @@ def _length_cost(spans: Ints, usual: Floats) -> Floats:
 
 def _peaks(loudness: Floats) -> Ints:
     """1 at each frame that may be the middle of a syllable."""
-    around = sliding_window_view(np.pad(loudness, 2), 5)
+    around = windows(padded(loudness, 2, 2), 5)
     return np.where((around.argmax(axis=1) == 2) & (loudness > 0.2), 1, 0)

@@ -45,8 +45,10 @@ def _steering() -> Tensor:
 
 def _sample(logits: Tensor, uniform: Tensor) -> Tensor:
     # The long tail of unlikely choices is mostly the network's uncertainty, and looks it.
-    total = torch.relu(torch.softmax(logits, dim=1) - 0.002).cumsum(dim=1)
-    return (total < uniform * total[:, -1:]).sum(dim=1)
+    likely = torch.relu(torch.softmax(logits, dim=1) - 0.002)
+    # ONNX Runtime is several times quicker to sum down the first axis, and to sum floats.
+    total = likely.T.cumsum(dim=0)
+    return (total < uniform[:, 0] * total[-1:]).float().sum(dim=0).long()
 
 
 class Model(nn.Module):
