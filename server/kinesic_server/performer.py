@@ -85,15 +85,12 @@ class Performer:
 
     def _next_cue(self, speech: Speech, done: int, frames: int) -> tuple[str, int, int] | None:
         """A gesture to start within these frames, with the step that starts it and its stroke, from `speech.made`."""
-        while speech.planned:
-            cue = speech.planned[0]
+        while cue := speech.plan.next_before((speech.made + frames + LONGEST_LEAD_FRAMES) / FPS):
             stroke = round(cue.stroke_s * FPS) - speech.made
-            if stroke - LONGEST_LEAD_FRAMES >= frames:
-                break
             start = max((stroke - self._player.lead_frames(cue.gesture)) // STEP_FRAMES * STEP_FRAMES, done)
             if start >= frames:
                 break
-            speech.take_cue()
+            speech.plan.take()
             # A tag is played however late its time became known, but a gesture that the words chose has its moment.
             if cue.tagged or (self.direction.auto_gestures and start - stroke < _STALE_FRAMES):
                 return cue.gesture, start, stroke

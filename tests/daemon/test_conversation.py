@@ -162,6 +162,34 @@ def test_live_text_without_times_is_fitted_once_its_audio_is_whole(world):
     assert live.got("words")[0]["words"] != live.got("words")[-1]["words"] == whole.one("words")["words"]
 
 
+def speak_in_real_time(client, seconds, **fields):
+    client.send("speak", line="a", sample_rate=RATE, **fields)
+    for chunk in range(10 * seconds):
+        client.world.run(0.1)
+        client.upload("a", pcm(chunk / 10, (chunk + 1) / 10))
+
+
+def test_a_line_that_is_closed_as_it_ends_still_gets_its_fitted_words(world):
+    live, whole = world.join("live"), world.join("whole")
+    whole.say("a", 3, text=TEXT)
+    speak_in_real_time(live, 3, text=TEXT)
+    live.send("close", line="a")
+    world.run(1)
+    estimated, fitted, best = ([word[1:] for word in item["words"]] for item in live.got("words") + whole.got("words"))
+    assert np.abs(np.subtract(fitted, best)).max() < 0.05 < np.abs(np.subtract(estimated, best)).max()
+    assert live.items[-1]["type"] == "ended"
+
+
+def test_a_last_tag_plays_when_speech_outruns_its_estimate_and_there_is_no_time_to_fit(world, monkeypatch):
+    monkeypatch.setattr(world.core.scheduler, "fit_next", lambda: False)
+    live = world.join("live")
+    speak_in_real_time(live, 2, text="Farewell, traveller, and may all your roads be dry and short. [wave]")
+    live.send("close", line="a")
+    world.run(1)
+    assert live.one("words")["words"][-1][2] > 3
+    assert live.got("cue")[-1]["gesture"] == "wave"
+
+
 @pytest.mark.parametrize(
     ("encoding", "subtype", "rate", "channels"),
     [

@@ -1,6 +1,8 @@
 """Limits, a full daemon and a stopping one, on the virtual clock."""
 
+import gc
 import io
+import tracemalloc
 from dataclasses import replace
 
 import msgpack
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 from deployed import SECRET
-from virtual_daemon import RATE, Client, World, pcm
+from virtual_daemon import RATE, Client, World, pcm, run_now
 
 from kinesic import protocol, tokens
 from kinesic_server.daemon import limits
@@ -69,7 +71,7 @@ def slow_world(world, engine, monkeypatch):
         return step(performers, steps)
 
     monkeypatch.setattr(engine, "step", slowly)
-    world.core = Core(engine, world._run_now, clock=lambda: world.now, cpu_clock=lambda: busy_s[0])
+    world.core = Core(engine, run_now, clock=lambda: world.now, cpu_clock=lambda: busy_s[0])
     return world
 
 
@@ -170,3 +172,28 @@ def test_stopping_lets_each_scene_finish_for_up_to_10_s(world):
     last = [client.items[-1] for client in (idle, short, endless)]
     assert all((item["code"], item["fatal"]) == ("stopping", True) for item in last)
     assert [item["at"] - start for item in last] == pytest.approx([0, 2.4, 10], abs=0.11)
+
+
+def test_a_character_that_is_left_keeps_neither_its_batch_nor_its_audio(world):
+    def held_bytes():
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    crowd = [world.join(f"other{number}", idle=True) for number in range(40)]
+    world.run(1)
+    for client in crowd:
+        client.peer.wake = client.peer.take
+    tracemalloc.start()
+    try:
+        leaver = world.join("leaver")
+        leaver.say("a", 13)
+        world.run(3)
+        leaver.send("interrupt")
+        leaver.send("bye")
+        leaver.items.clear()
+        world.run(3)
+        with_it = held_bytes()
+        world.core.characters.pop(("", "leaver")).release()
+        assert with_it - held_bytes() < 100_000
+    finally:
+        tracemalloc.stop()

@@ -1,10 +1,12 @@
+import math
+
 import numpy as np
 import pytest
 
 from kinesic.errors import InputError, PackError
 from kinesic.script import parse_text
 from kinesic.timing import Word
-from kinesic_server.gestures.cues import plan
+from kinesic_server.gestures.cues import PASSAGE_WORDS, Plan
 from kinesic_server.gestures.library import Library
 
 
@@ -53,8 +55,10 @@ def planned(library, text, chosen=()):
     """With a word a second."""
     script = parse_text(text)
     words = [Word(word, index, index + 0.8) for index, word in enumerate(script.words)]
-    cues, warnings = plan(script, words, lambda among: [c for c in chosen if c[0] in among], library)
-    return [(cue.gesture, cue.stroke_s, cue.tagged) for cue in cues], warnings
+    plan = Plan(script, words, lambda among: [c for c in chosen if c[0] in among], library)
+    while plan.next_before(math.inf):
+        plan.take()
+    return [(cue.gesture, cue.stroke_s, cue.tagged) for cue in plan.taken], plan.warnings
 
 
 def test_a_tag_lands_on_the_next_word_or_the_end(library):
@@ -69,3 +73,34 @@ def test_chosen_gestures_give_way_to_tags_and_to_surer_ones(library):
     chosen = [(0, "me", 0.6), (1, "you", 0.9), (5, "big", 1.0), (9, "you", 0.8), (10, "we", 0.5), (14, "you", 0.5)]
     cues, _ = planned(library, "a b c d e f [wave] g h i j k l m n o p q r s", [*chosen, (18, "juggle", 1.0)])
     assert cues == [("you", 1, False), ("wave", 6, True), ("we", 10, False), ("you", 14, False)]
+
+
+def test_a_long_text_chooses_only_as_it_is_reached_and_keeps_its_spacing_between_passages(library):
+    script, asked = parse_text("word " * 1000), []
+    words = [Word(word, index, index + 0.8) for index, word in enumerate(script.words)]
+
+    def choose(among):
+        asked.extend(among)
+        return [(index, "you", 0.9) for index in among]
+
+    plan = Plan(script, words, choose, library)
+    while plan.next_before(200):
+        plan.take()
+    assert [cue.stroke_s for cue in plan.taken] == list(range(0, 200, 10))
+    assert 200 <= max(asked) < 200 + PASSAGE_WORDS
+
+
+def test_a_new_text_repeats_no_gesture_that_its_line_has_made(library):
+    script = parse_text("a [wave] b c d e f g h i j k l m n o p [wave] q")
+
+    def plan_at(pace_s):
+        words = [Word(word, index * pace_s, index * pace_s + 0.5) for index, word in enumerate(script.words)]
+        return Plan(script, words, lambda among: [(6, "you", 0.9)] if 6 in among else [], library)
+
+    first, second = plan_at(1), plan_at(1.5)
+    while first.next_before(7):
+        first.take()
+    second.follow(first, 7)
+    while second.next_before(math.inf):
+        second.take()
+    assert [(cue.gesture, cue.stroke_s) for cue in second.taken] == [("wave", 1), ("you", 6), ("wave", 24)]

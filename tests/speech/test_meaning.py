@@ -94,6 +94,15 @@ def test_words_choose_by_their_sense(meaning, lexicon, text):
     assert [choice[:2] for choice in meaning.choose(script.words, lexicon)] == script.tags
 
 
+def test_words_choose_the_same_when_only_some_are_asked(meaning, lexicon):
+    words = parse_text("No, it sank. Did you see how big that one was over there? I did not, and never will").words
+    whole = meaning.choose(words, lexicon)
+    apart = [choice for index in range(len(words)) for choice in meaning.choose(words, lexicon, np.array([index]))]
+    assert len(whole) > 2
+    assert [choice[:2] for choice in apart] == [choice[:2] for choice in whole]
+    assert [choice[2] for choice in apart] == pytest.approx([choice[2] for choice in whole], abs=1e-3)
+
+
 def test_a_long_line_chooses_as_its_sentences_do(meaning, lexicon):
     choices = meaning.choose(["No,", "it", "sank."] * 100, lexicon)
     assert [choice[:2] for choice in choices] == [(index, "shake") for index in range(0, 300, 3)]

@@ -23,19 +23,19 @@ def largest_wrist_step_m(poses):
     return np.linalg.norm(np.diff(wrists, axis=0), axis=-1).max()
 
 
+def run_now(job):
+    future = Future()
+    try:
+        future.set_result(job())
+    except Exception as error:
+        future.set_exception(error)
+    return future
+
+
 class World:
     def __init__(self, engine, token=None, max_moving=None):
         self.now = 1000.0
-        self.core = Core(engine, self._run_now, token=token, max_moving=max_moving, clock=lambda: self.now)
-
-    @staticmethod
-    def _run_now(job):
-        future = Future()
-        try:
-            future.set_result(job())
-        except Exception as error:
-            future.set_exception(error)
-        return future
+        self.core = Core(engine, run_now, token=token, max_moving=max_moving, clock=lambda: self.now)
 
     def run(self, seconds=0.0):
         end = self.now + seconds

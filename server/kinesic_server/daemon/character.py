@@ -4,10 +4,8 @@ import math
 import secrets
 from collections import deque
 from collections.abc import Mapping
-from itertools import count, takewhile
+from itertools import count
 from typing import Any
-
-import numpy as np
 
 from kinesic import protocol
 from kinesic.arrays import Floats
@@ -46,7 +44,8 @@ class Character:
         self._chosen: set[str] = set()
         """The seed and the fields of the direction, as far as anyone has set them."""
         self.watched = self._wants_idle = self._wants_clock = False
-        self._history: deque[tuple[Line, int, Floats]] = deque(maxlen=_HISTORY_STEPS)
+        self._history: deque[tuple[Line, int, bytes]] = deque(maxlen=_HISTORY_STEPS)
+        """The latest steps' lines, first frames and encoded poses. A view would keep its whole batch alive."""
         self._played: Floats | None = None
         self._gesture_frames_left = 0
         self._numbers = count(1)
@@ -192,6 +191,8 @@ class Character:
 
     def end(self, line: Line, reason: protocol.Reason, played_s: float = 0.0) -> None:
         del self.lines[line.name]
+        if self.performer and self.performer.speech is line.speech:
+            self.performer.speech = None  # Or an interrupted line's audio would stay until the next line.
         line.release()
         if line in self.waiting:
             self.waiting.remove(line)
@@ -201,6 +202,13 @@ class Character:
         if self.performer:
             self.performer.release()
             self.performer = None
+
+    def fit_words(self, line: Line) -> None:
+        """Give a playing line better word times, unless it has ended since."""
+        if self.lines.get(line.name) is line:
+            line.fit_words()
+            for item in line.news():
+                self.publish(line, item)
 
     # Time
 
@@ -256,12 +264,12 @@ class Character:
             if not line.complete:
                 return needs_step
 
-    def stepped(self, rotations: Floats, encoded: bytes, count: int) -> None:
-        """Take a step's (3, 55, 4) poses and their bytes, of which the first `count` belong to the line."""
+    def stepped(self, encoded: bytes) -> None:
+        """Take those of a step's frames that belong to the line."""
         line = self.playing[-1]
         assert line.speech
-        line.add_frames(encoded[: count * protocol.FRAME_BYTES])
-        self._history.append((line, line.speech.made - count, rotations[:count]))
+        line.add_frames(encoded)
+        self._history.append((line, line.speech.made - len(encoded) // protocol.FRAME_BYTES, encoded))
         self._gesture_frames_left -= STEP_FRAMES
 
     def _send_due(self, line: Line, now_s: float) -> bool:
@@ -321,12 +329,9 @@ class Character:
         made = speech.made
         target = min(due, made + speech.ready_steps * STEP_FRAMES)
         if target > made:
-            planned = list(takewhile(lambda cue: cue.stroke_s * FPS < target, speech.planned))
-            left = len(speech.planned)
-            speech.skip_to(target)
             speech.cues += [
                 Cue(cue.gesture, cue.stroke_s)
-                for cue in planned[: left - len(speech.planned)]
+                for cue in speech.skip_to(target)
                 if (cue.tagged or self.direction.auto_gestures) and cue.gesture not in self.direction.banned
             ]
             self._gesture_frames_left -= speech.made - made
@@ -393,7 +398,7 @@ class Character:
         dropped, self.playing[place:] = self.playing[place:], []
         played = math.floor(played_s * FPS) + 1 if line.started and position_s >= 0 else 0
         kept = [
-            (owner, first, poses[: played - first] if owner is line else poses)
+            (owner, first, poses[: (played - first) * protocol.FRAME_BYTES] if owner is line else poses)
             for owner, first, poses in self._history
             if owner not in dropped or (owner is line and first < played)
         ]
@@ -411,7 +416,7 @@ class Character:
         """(2, 55, 4): where the motion has got to, and how fast."""
         if not self._history:
             return None
-        poses = np.concatenate([poses for _, _, poses in list(self._history)[-2:]])
+        poses = protocol.decode_frames(b"".join(poses for _, _, poses in list(self._history)[-2:]))
         return poses[[max(0, len(poses) - 2), -1]]
 
     def _forget_motion(self) -> None:

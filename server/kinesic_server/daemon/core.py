@@ -162,7 +162,7 @@ class Core:
             for character in self.scheduler.step_live(now_s):
                 for peer in character.subscribers:
                     peer.wake()
-        worked = worked or self.scheduler.step_bakes(now_s)
+        worked = worked or self.scheduler.fit_next() or self.scheduler.step_bakes(now_s)
         if not self.scheduler.busy:
             self.load.newcomers = 0
             self._resting_scenes.clear()
@@ -363,7 +363,7 @@ class Core:
             case protocol.Close():
                 if line := self._own_line(peer, character, request):
                     line.close()
-                    line.fit_words()
+                    self.scheduler.add_fit(character, line)
             case protocol.Text():
                 if line := self._own_line(peer, character, request):
                     if line.speech is None or line.preparing:

@@ -63,6 +63,7 @@ class Line:
         self.early_report: protocol.Position | None = None
         """Where its creator's clock was before the line started."""
         self._given_words: list[Word] | None = None
+        self._estimated = False
         self._sample_rate, self._most_waiting_s = 1, 0.0
         self._samples = 0
         self._upload = bytearray()
@@ -139,13 +140,17 @@ class Line:
             raise InputError(f"the line was closed after only {len(self._upload)} bytes of its audio")
         if self.open and self.speech:
             self.speech.close()
+            if self._estimated:
+                self.speech.plan.end_by((self.frames or 0) / FPS)
         self.open = False
 
+    @property
+    def needs_fit(self) -> bool:
+        """Whether its words have only estimated times, although all its audio is here."""
+        return self._estimated and 0 < (self.frames or 0) <= _LONGEST_REFIT_FRAMES
+
     def fit_words(self) -> None:
-        """Now that all its audio is here, give a live line's text better times than the estimate."""
-        # With a fixed look-ahead the motion may not depend on when the audio came.
-        free = isinstance(self.request, protocol.Speak) and self.request.lookahead_s is None
-        if free and self.text and not self._given_words and 0 < (self.frames or 0) <= _LONGEST_REFIT_FRAMES:
+        if self.needs_fit:
             self.set_text(protocol.Text(character=self.character, line=self.name))
 
     def prepare(self, engine: Engine, request: protocol.Say) -> list[str]:
@@ -174,6 +179,9 @@ class Line:
         text, words = request.text or self.text, self._given_words if request.words is None else request.timed_words()
         warnings = self.speech.set_text(text, words)
         self.text, self._given_words, self._words_changed = text, words, True
+        # With a fixed look-ahead the motion may not depend on when the audio came, so the estimate stands.
+        free = isinstance(self.request, protocol.Speak) and self.request.lookahead_s is None
+        self._estimated = free and self.open and not words
         self.text_size = max(self.text_size, request.text_size)
         return warnings
 

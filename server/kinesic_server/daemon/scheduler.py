@@ -1,7 +1,8 @@
-"""Decides what the model works on next: live lines by earliest deadline, then baked lines."""
+"""Decides what to work on next: live lines by earliest deadline, then word times, then baked lines."""
 
 import logging
 import math
+from collections import deque
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import takewhile
@@ -33,6 +34,7 @@ class Scheduler:
     def __init__(self, engine: Engine, load: Load) -> None:
         self._engine, self._load = engine, load
         self._deadlines_s: dict[Character, float] = {}
+        self._unfitted: deque[tuple[Character, Line]] = deque()
         self._bakes: list[_Bake] = []
         self.steps = self.late_steps = 0
         """Live ones, so far."""
@@ -54,6 +56,22 @@ class Scheduler:
 
     def add_bake(self, character: Character, line: Line) -> None:
         self._bakes.append(_Bake(character, line, character.seed, character.direction))
+
+    def add_fit(self, character: Character, line: Line) -> None:
+        """Fit a closed line's words to its audio. Once the line is playing, that waits for spare time."""
+        if line.needs_fit and line.realtime and line.started:
+            self._unfitted.append((character, line))
+        else:
+            line.fit_words()
+
+    def fit_next(self) -> bool:
+        """Returns whether there was anything to do."""
+        if not self._unfitted:
+            return False
+        character, line = self._unfitted.popleft()
+        with self._load.aside():
+            character.fit_words(line)
+        return True
 
     def step_live(self, now_s: float) -> list[Character]:
         """Run one batch. Returns those whose lines started with it, which should not wait for the others."""
@@ -80,8 +98,8 @@ class Scheduler:
             rotations, counts = stepped
             encoded = protocol.encode_frames(rotations)
             size = len(encoded) // len(batch)
-            for row, character in enumerate(batch):
-                character.stepped(rotations[row], encoded[row * size : (row + 1) * size], counts[row])
+            for row, (character, count) in enumerate(zip(batch, counts, strict=True)):
+                character.stepped(encoded[row * size : row * size + count * protocol.FRAME_BYTES])
         for character in batch:
             self.advance(character, now_s)
 

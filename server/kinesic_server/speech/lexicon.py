@@ -64,7 +64,13 @@ class Lexicon:
 
     def _find(self, words: Sequence[str]) -> Ints:
         rows = self._rows
-        return np.array([next((rows[f] for f in _forms(spelling(word)) if f in rows), -1) for word in words], int)
+        return np.array(
+            [
+                rows[word] if word in rows else next((rows[form] for form in _forms(word) if form in rows), -1)
+                for word in map(spelling, words)
+            ],
+            int,
+        )
 
     def _unit_vectors(self, rows: Ints) -> Floats:
         vectors = self._vectors[rows].astype(np.float32) * (rows >= 0)[:, None]
@@ -73,8 +79,7 @@ class Lexicon:
 
 
 def _forms(word: str) -> Iterator[str]:
-    """Spellings to look up, the nearest first."""
-    yield word
+    """Other spellings to look up, the nearest first."""
     if word[:1].isdecimal():
         yield _NUMBERS[int(word)] if word.isdecimal() and len(word) < 3 and int(word) <= 10 else "forty"
     yield _DRAWN_OUT.sub(r"\1", word)

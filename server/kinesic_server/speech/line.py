@@ -1,13 +1,12 @@
 """One line's input: its audio and words as they arrive, and how far the motion has got."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 
 from kinesic.arrays import Floats
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
-from kinesic.script import parse_text
+from kinesic.script import Script, parse_text
 from kinesic.timing import Cue, Word
 from kinesic_server import graphs
 from kinesic_server.gestures.cues import Planned
@@ -51,7 +50,7 @@ class Speech:
         self.words: list[Word] = []
         self.cues: list[Cue] = []
         """The named gestures that have started."""
-        self.planned: deque[Planned] = deque()
+        self.plan = reader.plan(Script([], []), [])
         """And those to come."""
         self.following: Speech | None = None
         """The line that will be said straight after this one."""
@@ -59,7 +58,6 @@ class Speech:
         self._wait_frames = 0 if lookahead_s is None else self.sight_frames - STEP_FRAMES
         self._reader = reader
         self._timed: WordTrack | None = None  # Only if the times can be trusted.
-        self._taken: list[Planned] = []
         self.feed = reader.feeds(self) if reader.feeds else None
         """For a model that reads lines in its own way, and not through `fill`."""
 
@@ -90,21 +88,20 @@ class Speech:
                 timed = fit_times(script.words, loudness)
             else:
                 timed, trusted = estimate_times(script.words) if script.words else [], self.audio is None
-        planned, warnings = self._reader.cues(script, timed)
-        for played in self._taken:
-            again = [cue for cue in planned if cue.gesture == played.gesture and cue.tagged == played.tagged]
-            if again:
-                planned.remove(min(again, key=lambda cue: abs(cue.stroke_s - played.stroke_s)))
-        self.words, self.planned = timed, deque(planned)
+        plan = self._reader.plan(script, timed)
+        plan.follow(self.plan, self.made / FPS)
+        if self.frames is not None and not trusted:
+            plan.end_by(self.frames / FPS)
+        self.words, self.plan, warnings = timed, plan, list(plan.warnings)
         if self.feed:
             warnings += self.feed.warnings()
         else:
             self._timed = WordTrack(timed, self._reader.encode(script.words)) if timed and trusted else None
         if self.audio is None:
-            ends_s = [cue.stroke_s + _AFTER_TAG_S for cue in planned if cue.tagged]
-            self.frames = max(
-                self.made, math.ceil(FPS * max([*ends_s, (timed[-1].end_s if timed else 0) + _AFTER_TEXT_S]))
-            )
+            end_s = (timed[-1].end_s if timed else 0) + _AFTER_TEXT_S
+            if plan.last_tag_s is not None:
+                end_s = max(end_s, plan.last_tag_s + _AFTER_TAG_S)
+            self.frames = max(self.made, math.ceil(FPS * end_s))
         return warnings
 
     def _loudness(self) -> Floats | None:
@@ -113,11 +110,6 @@ class Speech:
             return None
         analyse_until([(self.audio, self.audio.frames)])
         return self.audio.channels(0, self.audio.frames)[:, LOUDNESS]
-
-    def take_cue(self) -> Planned:
-        """The next planned gesture, which a later `set_text` will not plan again."""
-        self._taken.append(self.planned.popleft())
-        return self._taken[-1]
 
     @property
     def finished(self) -> bool:
@@ -133,13 +125,12 @@ class Speech:
         ready_frames = self.feed.ready_frames() if self.feed else self.audio.frames - self._wait_frames
         return max(ready_frames - self.made, 0) // STEP_FRAMES
 
-    def skip_to(self, frame: int) -> None:
-        """Pass over the steps before `frame`, with no motion made for them."""
+    def skip_to(self, frame: int) -> list[Planned]:
+        """Pass over the steps before `frame`, with no motion made for them. Returns the cues that were passed."""
         self.advance(min(max(frame - self.made, 0) // STEP_FRAMES, self.ready_steps))
-        while self.planned and self.planned[0].stroke_s * FPS < self.made:
-            self.take_cue()
         if self.audio:
             self.audio.skip_to(self.made)
+        return [self.plan.take() for _ in iter(lambda: self.plan.next_before(self.made / FPS), None)]
 
     def advance(self, steps: int) -> int:
         """Count steps as made, and return how many of their frames lie within the line."""

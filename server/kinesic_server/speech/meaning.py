@@ -42,19 +42,28 @@ class Contexts:
     @classmethod
     def of(cls, lines: Sequence[Sequence[str]], lexicon: Lexicon) -> Self:
         """The words of all the lines, in order."""
-        vectors = lexicon.vectors([word for line in lines for word in line])
+        found = lexicon.vectors([word for line in lines for word in line])
         endings = np.array([kind for line in lines for kind in _endings(line)])
         index = np.arange(len(endings))
         closes = endings != Ending.NONE
-        opens = np.roll(closes, 1)
+        opens = closes[index - 1]
         stops = np.flatnonzero(endings >= Ending.STOP)
         mood = endings[stops[np.searchsorted(stops, index)]]
         # The edge of a clause is a neighbour too, with a direction of its own.
-        vectors = np.pad(vectors, (0, 1))
-        vectors[-1, -1] = 1
+        vectors = np.zeros((len(found) + 1, found.shape[1] + 1), np.float32)
+        vectors[:-1, :-1], vectors[-1, -1] = found, 1
         rows = np.column_stack([index, np.where(opens, -1, index - 1), np.where(closes, -1, index + 1)])
         forms = np.column_stack([opens, closes, mood == Ending.QUESTION, mood == Ending.EXCLAMATION])
         return cls(vectors, rows, forms.astype(np.float32))
+
+    @classmethod
+    def among(cls, line: Sequence[str], words: Ints, lexicon: Lexicon) -> Self:
+        """Some words of a line, by their rising indices, without reading all the rest."""
+        first, stop = max(words[0] - 1, 0), min(words[-1] + 2, len(line))
+        # Of what follows, only the word that ends the sentence matters.
+        last = next((at for at in range(stop, len(line)) if ending(line[at]) >= Ending.STOP), len(line) - 1)
+        near = cls.of([[*line[first:stop], *line[max(last, stop) : last + 1]]], lexicon)
+        return cls(near.vectors, near.rows[words - first], near.forms[words - first])
 
     def select(self, words: Ints) -> Self:
         """Some of the words, with only the vectors that they use."""
@@ -122,9 +131,8 @@ class Meaning:
         among = np.arange(len(words)) if among is None else among
         if not len(among):
             return []
-        contexts = Contexts.of([words], lexicon)
-        blocks = (contexts.select(among[at : at + _BLOCK_WORDS]) for at in range(0, len(among), _BLOCK_WORDS))
-        scores = np.concatenate([self._scores(block) for block in blocks])
+        blocks = (among[at : at + _BLOCK_WORDS] for at in range(0, len(among), _BLOCK_WORDS))
+        scores = np.concatenate([self._scores(Contexts.among(words, block, lexicon)) for block in blocks])
         best = scores.max(axis=1)
         return [
             (int(among[row]), self.gestures[scores[row].argmax()], min(float(best[row]), 1.0))

@@ -1,7 +1,7 @@
 """What a pack and its model make of a line."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from kinesic_server import pack
 from kinesic_server.arrays import padded
 from kinesic_server.backends import Backend
 from kinesic_server.feeds import feeds_for
-from kinesic_server.gestures.cues import Planned, plan
+from kinesic_server.gestures.cues import Plan
 from kinesic_server.gestures.library import Library
 from kinesic_server.graphs import SEGMENT_WORDS, WORD_VECTOR_SIZE
 from kinesic_server.speech.lexicon import Lexicon
@@ -40,6 +40,7 @@ class Reader:
         mask = padded(np.ones(len(words), np.float32), 0, padding).reshape(-1, SEGMENT_WORDS)
         return self._backend.encode(segments, mask).reshape(-1, WORD_VECTOR_SIZE)[: len(words)]
 
-    def cues(self, script: Script, words: Sequence[Word]) -> tuple[list[Planned], list[str]]:
-        """The named gestures to play, and a warning for each unknown tag."""
-        return plan(script, words, partial(self._meaning.choose, script.words, self._lexicon), self._library)
+    def plan(self, script: Script, words: Sequence[Word]) -> Plan:
+        return Plan(
+            script, words, lambda among: self._meaning.choose(script.words, self._lexicon, among), self._library
+        )
