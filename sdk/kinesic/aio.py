@@ -14,9 +14,9 @@ from kinesic.client.characters import (
     SayOptions,
     SpeakOptions,
 )
-from kinesic.client.events import Event, EventQueue
+from kinesic.client.events import Event, EventQueue, LineQueue
 from kinesic.client.lines import BaseLine, Frame, Pcm, Words
-from kinesic.client.link import DEFAULT_URL, CaFile, Link
+from kinesic.client.link import DEFAULT_URL, BaseClient, CaFile, Link
 from kinesic.client.waiting import check_timeout
 
 if TYPE_CHECKING:
@@ -25,23 +25,24 @@ if TYPE_CHECKING:
 
 class Line(BaseLine):
     async def __aiter__(self) -> AsyncIterator[Frame]:
-        while True:
+        while not self._state.exhausted:
             await wrap_future(self._state.readable())
-            if (frames := self._state.read()) is None:
-                return
-            for frame in frames:
-                if not self._state.is_stale(frame):
-                    yield frame
+            for frame in self._state.read():
+                yield frame
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Self:
-        await wrap_future(self._state.opened())
+        with self._state.handing_over():
+            await wrap_future(self._state.opened())
         return self
 
     async def __aexit__(self, error_type: object, *_: object) -> None:
-        self._state.leave_block(failed=error_type is not None)
+        if error_type:
+            self._state.abandon()
+        else:
+            self._state.close()
 
     async def push(self, audio: Pcm) -> None:
         self._state.push(audio)
@@ -70,10 +71,17 @@ async def _events(queue: EventQueue) -> AsyncIterator[Event[Line]]:
                 await wait_for(wrap_future(taken[0]), taken[1])
 
 
+async def _lines(queue: LineQueue) -> AsyncIterator[Line]:
+    while True:
+        await wrap_future(queue.readable())
+        yield Line(queue.take())
+
+
 class Character(BaseCharacter):
     async def say(self, text: str | None = None, **options: Unpack[SayOptions]) -> Line:
         line = self._state.say(text, options)
-        await wrap_future(line.accepted())
+        with line.handing_over():
+            await wrap_future(line.accepted())
         return Line(line)
 
     def speak(self, sample_rate: int, **options: Unpack[SpeakOptions]) -> Line:
@@ -85,7 +93,8 @@ class Character(BaseCharacter):
 
     async def bake(self, text: str | None = None, **options: Unpack[BakeOptions]) -> "Clip":
         line = self._state.bake(text, options)
-        await wrap_future(line.ended())
+        with line.handing_over():
+            await wrap_future(line.ended())
         return line.clip()
 
     async def gesture(self, name: str) -> None:
@@ -110,20 +119,11 @@ class Character(BaseCharacter):
         return _events(self._state.events())
 
     def lines(self) -> AsyncIterator[Line]:
-        self._state.follow()
-        return self._lines()
-
-    async def _lines(self) -> AsyncIterator[Line]:
-        while True:
-            await wrap_future(self._state.line_started())
-            yield Line(self._state.next_line())
+        return _lines(self._state.follow())
 
 
-class Client:
+class Client(BaseClient):
     """Connects when it is awaited or entered."""
-
-    def __init__(self, link: Link) -> None:
-        self._link = link
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
@@ -138,14 +138,6 @@ class Client:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    @property
-    def gestures(self) -> tuple[str, ...]:
-        return self._link.session.gestures
-
-    @property
-    def connected(self) -> bool:
-        return self._link.session.connected and not self._link.session.error
 
     def character(self, name: str, **options: Unpack[CharacterOptions]) -> Character:
         return Character(self._link.session.character(name, options))

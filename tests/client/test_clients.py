@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import subprocess
 import sys
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 import pytest
@@ -108,6 +108,37 @@ def test_a_line_can_be_read_while_open_and_interrupted(client):
     assert (line.interrupted, line.played_s, list(line)) == (True, 0.05, [])
     assert list(queued) == []
     assert len(list(guard.say("No."))) > 5
+
+
+def test_a_loop_that_is_late_or_breaks_off_still_gets_every_frame_once(guard):
+    line = guard.say(audio=(SAMPLES[: RATE // 2], RATE), replace=True)
+    line.wait(30)
+    assert [frame.index for frame in (next(iter(line)), *islice(line, 3), *line)] == list(range(15))
+
+
+def test_each_reader_of_lines_gets_them_all(guard):
+    first, second = guard.lines(), guard.lines()
+    line = guard.say("No.", replace=True)
+    line.wait(30)
+    guard.lines()
+    last = guard.say("Yes.")
+    assert [line in takewhile(last.__ne__, reader) for reader in (first, second)] == [True, True]
+
+
+@pytest.mark.parametrize("method", ["say", "speak"])
+def test_a_call_that_is_cancelled_leaves_no_line_in_the_way(daemon, method):
+    async def converse():
+        async with kinesic.aio.connect(daemon.url) as client:
+            guard = client.character(f"cancelled {method}")
+            events = guard.events()
+            asyncio.current_task().cancel()  # It strikes at the next wait, once the request is on its way.
+            with pytest.raises(asyncio.CancelledError):
+                await (guard.say("Never said.") if method == "say" else guard.speak(RATE, text="Never said."))
+            asyncio.current_task().uncancel()
+            assert await (await guard.say("No.")).wait(30) > 0
+            return await anext(event.type async for event in events if event.type in ("ended", "interrupted"))
+
+    assert asyncio.run(converse()) == "interrupted"
 
 
 def test_an_exception_in_the_block_interrupts_the_line(guard):

@@ -1,14 +1,17 @@
 """Daemons that restart and links that break, over real sockets."""
 
 import asyncio
-import time
 from contextlib import contextmanager
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
+from deployed import until
 
 import kinesic
+from kinesic.integrations.relay import Relay, Utterance
 from kinesic_server.daemon.core import Core
+from kinesic_server.daemon.load import Load
 from kinesic_server.daemon.server import Settings, serving_in_thread
 from kinesic_server.engine import open_engine
 
@@ -30,13 +33,6 @@ def serve(request, engine):
             yield getattr(daemon, request.param)
 
     return serving
-
-
-def until(condition):
-    end = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < end
-        time.sleep(0.01)
 
 
 def test_characters_come_back_after_a_restart_as_they_were(serve):
@@ -101,6 +97,23 @@ def test_a_refused_token_ends_the_retries_and_closing_does_not_wait_for_a_daemon
     closed.close()
     with serve(token="new"), refused, pytest.raises(kinesic.DaemonError, match="token is wrong"):
         refused.character("guard").say("Hello?")
+
+
+def test_an_agent_that_a_full_daemon_refused_returns_as_it_was_set_up(serve, monkeypatch):
+    monkeypatch.setattr(Load, "check", Mock(side_effect=kinesic.LimitError("the daemon is full")))
+
+    async def converse(url):
+        async with kinesic.aio.connect(url) as client:
+            guide, relay = client.character("guide", style="sad"), Relay(client, "guide")
+            with pytest.raises(kinesic.LimitError):
+                await client.character("last to be refused").say("No room.")
+            monkeypatch.undo()
+            relay.push(reply := Utterance(), bytes(3200), 16_000, 1)
+            relay.close(reply)
+            assert (await reply.line.wait(60), guide.direction.style) == (0.1, "sad")
+
+    with serve() as url:
+        asyncio.run(converse(url))
 
 
 class SlowLink:

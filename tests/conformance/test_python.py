@@ -63,7 +63,7 @@ def test_a_recording(name):
         session.receive(message)
         lines |= character.lines
         for line in lines.values():
-            while read := line.read():
+            while read := list(line.read()):
                 frames.setdefault(line.name, {}).update({frame.index: frame for frame in read})
 
     assert list(lines) == [line["line"] for line in recording["lines"]]

@@ -15,9 +15,9 @@ from kinesic.client.characters import (
     SayOptions,
     SpeakOptions,
 )
-from kinesic.client.events import Event, EventQueue
+from kinesic.client.events import Event, EventQueue, LineQueue
 from kinesic.client.lines import BaseLine, Frame, Pcm, Words
-from kinesic.client.link import DEFAULT_URL, CaFile, Link
+from kinesic.client.link import DEFAULT_URL, BaseClient, CaFile, Link
 from kinesic.client.waiting import check_timeout
 
 if TYPE_CHECKING:
@@ -35,20 +35,21 @@ def _wait(future: Future[None], timeout_s: float | None = None) -> None:
 
 
 class Line(BaseLine):
-    """Iterate over it for its frames, as they arrive. As a context manager it closes its audio at the end."""
+    """Iterate over it for every frame, as they arrive. As a context manager it closes its audio at the end."""
 
     def __iter__(self) -> Iterator[Frame]:
-        while True:
+        while not self._state.exhausted:
             _wait(self._state.readable())
-            if (frames := self._state.read()) is None:
-                return
-            yield from (frame for frame in frames if not self._state.is_stale(frame))
+            yield from self._state.read()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        self._state.leave_block(failed=error_type is not None)
+        if error_type:
+            self._state.abandon()
+        else:
+            self._state.close()
 
     def push(self, audio: Pcm) -> None:
         """Add audio: bytes in the line's encoding, cut anywhere, or an array of floats or int16."""
@@ -82,17 +83,25 @@ def _events(queue: EventQueue) -> Iterator[Event[Line]]:
                 _wait(*taken)
 
 
+def _lines(queue: LineQueue) -> Iterator[Line]:
+    while True:
+        _wait(queue.readable())
+        yield Line(queue.take())
+
+
 class Character(BaseCharacter):
     def say(self, text: str | None = None, **options: Unpack[SayOptions]) -> Line:
         """Queue a whole line of text, `audio` or both. Returns once the daemon has accepted it."""
         line = self._state.say(text, options)
-        _wait(line.accepted())
+        with line.handing_over():
+            _wait(line.accepted())
         return Line(line)
 
     def speak(self, sample_rate: int, **options: Unpack[SpeakOptions]) -> Line:
         """Queue a line whose audio you `push`."""
         line = self._state.speak(sample_rate, options)
-        _wait(line.opened())
+        with line.handing_over():
+            _wait(line.opened())
         return Line(line)
 
     def listen(self, sample_rate: int, **options: Unpack[ListenOptions]) -> Line:
@@ -102,7 +111,8 @@ class Character(BaseCharacter):
     def bake(self, text: str | None = None, **options: Unpack[BakeOptions]) -> "Clip":
         """A whole line's motion, unpaced, from the character's seed and direction."""
         line = self._state.bake(text, options)
-        _wait(line.ended())
+        with line.handing_over():
+            _wait(line.ended())
         return line.clip()
 
     def gesture(self, name: str) -> None:
@@ -134,17 +144,12 @@ class Character(BaseCharacter):
 
     def lines(self) -> Iterator[Line]:
         """The lines now playing and every later one, as they start, whoever makes them."""
-        self._state.follow()
-        return iter(self._next_line, None)
-
-    def _next_line(self) -> Line:
-        _wait(self._state.line_started())
-        return Line(self._state.next_line())
+        return _lines(self._state.follow())
 
 
-class Client:
+class Client(BaseClient):
     def __init__(self, link: Link) -> None:
-        self._link = link
+        super().__init__(link)
         _wait(link.start())
 
     def __enter__(self) -> Self:
@@ -152,16 +157,6 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def gestures(self) -> tuple[str, ...]:
-        """The names that tags and `gesture` take."""
-        return self._link.session.gestures
-
-    @property
-    def connected(self) -> bool:
-        """False while the client is trying to get back to a daemon that it lost."""
-        return self._link.session.connected and not self._link.session.error
 
     def character(self, name: str, **options: Unpack[CharacterOptions]) -> Character:
         """Create a character or join it. Options that you leave out stay as they are."""

@@ -2,9 +2,7 @@
 
 import os
 import secrets
-from collections import deque
 from collections.abc import Mapping
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 from weakref import WeakSet
@@ -14,7 +12,7 @@ import numpy as np
 from kinesic import protocol
 from kinesic.arrays import Floats, Ints
 from kinesic.audio import Encoding
-from kinesic.client.events import EventQueue
+from kinesic.client.events import EventQueue, LineQueue
 from kinesic.client.lines import LineState, Words, array_samples, word_rows
 from kinesic.client.waiting import Waitable
 from kinesic.direction import Direction, Style
@@ -114,7 +112,7 @@ class CharacterState(Waitable):
         self._asked: dict[str, Any] = {}
         """The seed and direction that we have set, and the daemon has not yet confirmed."""
         self._paused = False
-        self._started: deque[LineState] | None = None
+        self._followers: WeakSet[LineQueue] = WeakSet()
         self._readers: WeakSet[EventQueue] = WeakSet()
 
     def receive(self, item: protocol.Item) -> None:
@@ -127,8 +125,8 @@ class CharacterState(Waitable):
         if item["type"] == "started":
             if name not in self.lines:
                 self.lines[name] = LineState(self.session, self.name, name)
-            if self._started is not None:
-                self._started.append(self.lines[name])
+            for follower in self._followers:
+                follower.add(self.lines[name])
         if line := self.lines.get(name):
             line.receive(item)
             if item["type"] == "ended":
@@ -159,7 +157,7 @@ class CharacterState(Waitable):
             self.receive({"type": "ended", "line": line.name, "reason": "interrupted", "played_s": line.position_s})
 
     def restoring(self) -> list[protocol.Request]:
-        """What brings the character back on a new connection."""
+        """What brings the character back on a new connection, or after a refusal."""
         asked = dict(self._asked)
         requests: list[protocol.Request] = []
         if self._seed is not None:
@@ -177,9 +175,11 @@ class CharacterState(Waitable):
         check_options(options, CharacterOptions)
         direction = self._checked({key: options[key] for key in options if key in Direction.model_fields})
         request = self._subscribing(**options, direction=direction)
-        self.session.send(request)
+        self.session.check()
         self.subscription = {key: getattr(request, key) for key in self.subscription}
         self._asked |= direction if request.seed is None else {**direction, "seed": request.seed}
+        refused, self.error = self.error, None
+        self.session.send(*(self.restoring() if refused else [request]))
 
     def leave(self) -> None:
         with self.lock:
@@ -225,17 +225,11 @@ class CharacterState(Waitable):
         fields = {"sample_rate": sample_rate, "lookahead_s": options.get("lookahead"), "listening": listening}
         return self._begin(protocol.Speak, {**options, **fields})
 
-    def follow(self) -> None:
-        """Start collecting lines for `next_line`, from those now playing."""
+    def follow(self) -> LineQueue:
         with self.lock:
-            self._started = deque((line for line in self.lines.values() if line.started), maxlen=256)
-
-    def line_started(self) -> Future[None]:
-        return self.when(lambda: self._started)
-
-    def next_line(self) -> LineState:
-        assert self._started
-        return self._started.popleft()
+            follower = LineQueue(self)
+            self._followers.add(follower)
+        return follower
 
     def _say(self, text: str | None, fields: dict[str, Any]) -> LineState:
         data, description = _upload(fields.pop("audio", None))

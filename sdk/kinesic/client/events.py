@@ -17,6 +17,7 @@ EventType: TypeAlias = Literal["started", "word", "gesture", "underrun", "ended"
 _Line = TypeVar("_Line")
 _Other = TypeVar("_Other")
 _MAX_UNREAD_EVENTS = 100_000
+_MAX_UNREAD_LINES = 256
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,23 @@ class _Progress:
             if event.type == "gesture":
                 self.cues.add(index)
         return events
+
+
+class LineQueue:
+    """One reader's lines as they start, from those now playing. The link's thread calls `add` under the lock."""
+
+    def __init__(self, character: "CharacterState") -> None:
+        self._character = character
+        self._lines = deque((line for line in character.lines.values() if line.started), _MAX_UNREAD_LINES)
+
+    def add(self, line: LineState) -> None:
+        self._lines.append(line)
+
+    def readable(self) -> Future[None]:
+        return self._character.when(lambda: self._lines)
+
+    def take(self) -> LineState:
+        return self._lines.popleft()
 
 
 class EventQueue:

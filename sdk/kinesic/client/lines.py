@@ -1,8 +1,9 @@
 """A line as a client sees it."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from kinesic import protocol
 from kinesic.arrays import Floats, Ints
-from kinesic.audio import to_mono, to_pcm16
+from kinesic.audio import PcmDecoder, to_mono, to_pcm16
 from kinesic.client.waiting import Waitable
 from kinesic.errors import InputError
 from kinesic.humanoid import FPS
@@ -39,7 +40,7 @@ class Frame:
     audio: bytes = b""
     """The mono PCM16 that plays during this frame, if the character was opened with `audio=True`."""
     after_gap: bool = False
-    """Whether frames just before this one were dropped, because they were read too slowly."""
+    """Whether frames just before this one were lost: the connection fell behind, or the reader by ten minutes."""
 
     @property
     def time_s(self) -> float:
@@ -89,9 +90,10 @@ class LineState(Waitable):
         """Where the line was, if we came to it in its middle."""
         self._keeps_time = True
         """Whether our own reports count, as they do unless another subscriber owns the clock."""
-        self._split_float = b""
+        self._floats = PcmDecoder("float32")
         self._precise = bool(request and request.precise)
         self._unread: deque[protocol.Item] = deque(maxlen=_MAX_UNREAD_ITEMS if self.realtime else None)
+        self._decoded: deque[Frame] = deque()
         self._next_index: int | None = 0 if request else None
 
     def receive(self, item: protocol.Item) -> None:
@@ -167,17 +169,28 @@ class LineState(Waitable):
         return self.accepted() if self.request and self.request.has_text else self.when(lambda: True)
 
     def readable(self) -> Future[None]:
-        return self.when(lambda: self._unread or self.complete)
+        return self.when(lambda: self._decoded or self._unread or self.complete)
 
     def ended(self) -> Future[None]:
         return self.when(lambda: self.reason)
 
-    def read(self) -> list[Frame] | None:
-        """The next few frames, or None at the end. Call it once `readable` is done."""
+    @property
+    def exhausted(self) -> bool:
         with self.lock:
-            if not self._unread:
-                return None if self.complete else []
-            item = self._unread.popleft()
+            return self.complete and not (self._decoded or self._unread)
+
+    def read(self) -> Iterator[Frame]:
+        """The next few frames. Each is taken only as it is asked for, so a loop that breaks off loses none."""
+        with self.lock:
+            if self._unread and not self._decoded:
+                self._decoded += self._decode(self._unread.popleft())
+        return (frame for frame in iter(self._take, None) if not self._is_stale(frame))
+
+    def _take(self) -> Frame | None:
+        with self.lock:
+            return self._decoded.popleft() if self._decoded else None
+
+    def _decode(self, item: protocol.Item) -> list[Frame]:
         poses = protocol.decode_frames(item["rotations"], self._precise)
         first, audio = item["index"], item.get("audio", b"")
         gap = self._next_index not in (None, first)
@@ -188,7 +201,7 @@ class LineState(Waitable):
             for i, (pose, start, end) in enumerate(zip(poses, cuts, [*cuts[1:], len(audio)], strict=False))
         ]
 
-    def is_stale(self, frame: Frame) -> bool:
+    def _is_stale(self, frame: Frame) -> bool:
         """Whether an interruption has cut this frame off."""
         return self.reason not in (None, "finished") and frame.time_s >= (self.played_s or 0)
 
@@ -220,9 +233,7 @@ class LineState(Waitable):
             raise InputError(f"push() takes bytes or a numpy array, not {type(audio).__name__}")
         data = bytes(audio)
         if self.request.encoding == "float32":
-            joined = self._split_float + data
-            whole = to_mono(np.frombuffer(joined, "<f4", len(joined) // 4))
-            self._split_float = joined[whole.nbytes :]
+            self._floats.decode(data)  # It refuses NaN, which the daemon would do too late to raise.
         # A TTS cannot know that it was just interrupted, so its late audio is no error.
         if not self.reason:
             self.session.send(*self.pieces(data))
@@ -242,14 +253,20 @@ class LineState(Waitable):
             self.check()
             self.send(protocol.Close)
 
-    def leave_block(self, failed: bool) -> None:
-        """The end of a `with` block. After an exception, a cancellation included, the rest is not played."""
-        if failed:
-            self.open = False
-            if not self.error:
-                self.interrupt()
-        else:
-            self.close()
+    def abandon(self) -> None:
+        """Its maker met an exception, or was cancelled, so the rest is not played."""
+        self.open = False
+        if not self.error:
+            self.interrupt()
+
+    @contextmanager
+    def handing_over(self) -> Iterator[None]:
+        """Around the wait of the call that makes a line. If that is cut short, nobody is left who could end it."""
+        try:
+            yield
+        except BaseException:
+            self.abandon()
+            raise
 
 
 class BaseLine:

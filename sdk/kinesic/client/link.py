@@ -222,3 +222,20 @@ class Link:
             await asyncio.sleep(protocol.PING_INTERVAL_S)
             with suppress(KinesicError):
                 self.session.send(protocol.Ping())
+
+
+class BaseClient:
+    """What blocking and asyncio clients share."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    @property
+    def gestures(self) -> tuple[str, ...]:
+        """The names that tags and `gesture` take."""
+        return self._link.session.gestures
+
+    @property
+    def connected(self) -> bool:
+        """False while the client is trying to get back to a daemon that it lost."""
+        return self._link.session.connected and not self._link.session.error

@@ -47,8 +47,7 @@ class Session(Waitable):
     def character(self, name: str, options: Mapping[str, Any]) -> CharacterState:
         name = protocol.validate(protocol.ForCharacter, {"character": name}).character
         with self.lock:
-            known = self.characters.get(name)
-            character = known if known and not known.error else CharacterState(self, name)
+            character = self.characters.get(name) or CharacterState(self, name)
             character.subscribe(options)
             self.characters[name] = character
         return character

@@ -154,6 +154,7 @@ class Relay:
         try:
             if not self._client.connected:  # The line would wait for the daemon, and play long after its voice.
                 raise DaemonError("the daemon cannot be reached")
+            self._character = self._client.character(self._character.name)  # A full daemon may have refused it.
             utterance.line = self._character.speak(sample_rate, channels=channels)
         except KinesicError as error:
             self._warn(error)
