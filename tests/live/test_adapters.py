@@ -58,6 +58,7 @@ def test_elevenlabs_http_times_run_on_and_chinese_is_cut_as_its_text_is():
 def test_cartesia():
     voice = tts.Cartesia()
     assert voice.feed({"type": "chunk", "data": encoded(b"abc"), "done": False}) == (b"abc", [])
+    assert voice.feed(SimpleNamespace(audio=b"from the SDK", word_timestamps=None)) == (b"from the SDK", [])
     for words, start, end in ((["Hello", "old"], [0, 0.5], [0.4, 0.9]), (["world."], [1], [1.5])):
         chunk = voice.feed({"type": "timestamps", "word_timestamps": {"words": words, "start": start, "end": end}})
     assert rows(chunk.words) == [("Hello", 0, 0.4), ("old", 0.5, 0.9), ("world.", 1, 1.5)]

@@ -12,8 +12,8 @@ from kinesic.audio import to_pcm16
 from kinesic.errors import InputError
 from kinesic.script import parse_text
 from kinesic.timing import Word
-from kinesic.tts.services import Adapter, Message, parse
-from kinesic.tts.spans import Chunk, Span
+from kinesic.tts.adapter import Adapter, Chunk, Message, parse
+from kinesic.tts.spans import Span
 
 if TYPE_CHECKING:
     from piper import AudioChunk, PiperVoice, SynthesisConfig

@@ -1,38 +1,21 @@
-"""The cloud services. An adapter serves one line, and takes a message as JSON, a dict or its SDK's object."""
+"""Adapters for the cloud services."""
 
-import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from datetime import timedelta
 from enum import Enum
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, Base64Bytes, BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
+from pydantic import AliasChoices, Base64Bytes, Field, NonNegativeFloat, model_validator
 
 from kinesic.audio import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Encoding
 from kinesic.errors import InputError
-from kinesic.protocol import check_name, validate
+from kinesic.protocol import check_name
 from kinesic.script import without_tags
 from kinesic.timing import Word
-from kinesic.tts.spans import Chunk, Span, words_of
+from kinesic.tts.adapter import Adapter, Chunk, Message, parse
+from kinesic.tts.spans import Span, words_of
 
 _SAMPLE_BYTES = {"pcm16": 2, "float32": 4, "mulaw": 1, "alaw": 1}
-
-
-class Message(BaseModel):
-    model_config = ConfigDict(from_attributes=True, allow_inf_nan=False, defer_build=True)
-
-
-_Message = TypeVar("_Message", bound=Message)
-
-
-def parse(model: type[_Message], message: Any) -> _Message:
-    if isinstance(message, str | bytes):
-        try:
-            message = json.loads(message)
-        except ValueError as error:
-            raise InputError(f"the message is not JSON: {error}") from error
-    return validate(model, message)
 
 
 def _any_of(*names: str) -> Any:
@@ -44,35 +27,6 @@ def _bytes_a_second(sample_rate: int, encoding: Encoding) -> int:
     if not (isinstance(sample_rate, int) and MIN_SAMPLE_RATE <= sample_rate <= MAX_SAMPLE_RATE):
         raise InputError(f"the sample rate must be from {MIN_SAMPLE_RATE} to {MAX_SAMPLE_RATE}, not {sample_rate!r}")
     return sample_rate * _SAMPLE_BYTES[encoding]
-
-
-class Adapter(ABC):
-    """Gathers the times of one line from a service's messages."""
-
-    _SPACED = False
-
-    def __init__(self) -> None:
-        self._spans: list[Span] = []
-
-    @property
-    def words(self) -> list[Word]:
-        """All so far."""
-        return words_of(self._spans, spaced=self._SPACED)
-
-    def feed(self, message: object) -> Chunk:
-        known = len(self._spans)
-        audio = self._take(message)
-        return Chunk(audio, self.words if len(self._spans) > known else [])
-
-    def read(self, messages: Iterable[object]) -> list[Word]:
-        """The words of a whole line's messages."""
-        for message in messages:
-            self._take(message)
-        return self.words
-
-    @abstractmethod
-    def _take(self, message: object) -> bytes:
-        """Note a message's times, and return its audio."""
 
 
 class _Columns(Message):
@@ -148,6 +102,8 @@ class _WordTimestamps(_Columns):
 
 class CartesiaMessage(Message):
     data: Base64Bytes | None = None
+    audio: bytes | None = None
+    """Where its Python SDK puts the data, decoded."""
     word_timestamps: _WordTimestamps | None = None
 
 
@@ -158,7 +114,7 @@ class Cartesia(Adapter):
         got = parse(CartesiaMessage, message)
         if times := got.word_timestamps:
             self._spans += map(Span, times.words, times.start, times.end)
-        return got.data or b""
+        return got.data or got.audio or b""
 
 
 class AzureBoundary(Message):

@@ -24,13 +24,6 @@ class Span(NamedTuple):
     end_s: float | None = None
 
 
-class Chunk(NamedTuple):
-    audio: bytes
-    """For `line.push`. It may be empty."""
-    words: list[Word]
-    """For `line.set_text`: all the words so far, or none if there is no news."""
-
-
 def words_of(spans: Iterable[Span], *, spaced: bool = False) -> list[Word]:
     """Words from spans in the order of speech. `spaced` says that they bring their own spaces, as letters do.
 
