@@ -64,6 +64,15 @@ def test_a_manifest_that_disagrees_with_its_model_is_explained(copy, change):
         open_engine(copy, "cpu")
 
 
+@pytest.mark.parametrize("model", ["transformer", "pose"])
+def test_a_manifest_that_lacks_part_of_the_state_is_explained(copy, model):
+    manifest = json.loads((copy / MANIFEST).read_text())
+    manifest["models"][model]["state_shapes"].popitem()
+    (copy / MANIFEST).write_text(json.dumps(manifest))
+    with pytest.raises(PackError, match=r"damaged: .*not those of its model"):
+        open_engine(copy, "cpu", model=model)
+
+
 def test_a_missing_pack_or_model_is_explained(tmp_path):
     with pytest.raises(PackError, match=r"manifest\.json"):
         open_engine(tmp_path)

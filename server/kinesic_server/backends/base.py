@@ -33,7 +33,10 @@ class Golden:
         self._logits = self.inputs.pop("logits")
         shapes = {name: rows.shape[1:] for name, rows in self.inputs.items()}
         stated = model.state_shapes | {"random": (model.random_size,)}
-        if not stated.items() <= shapes.items():
+        # The graph has an output `next_NAME` for each part of its state, and ONNX holds names as plain text.
+        graph = pack.file(model.step).read_bytes()
+        unstated = [name for name in shapes.keys() - stated.keys() if f"next_{name}".encode() in graph]
+        if unstated or not stated.items() <= shapes.items():
             raise PackError(f"the pack {pack.folder} is damaged: its manifest's shapes are not those of its model")
         self.state = {name: self.inputs.pop(name) for name in model.state_shapes}
 
