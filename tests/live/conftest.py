@@ -1,6 +1,5 @@
 import asyncio
 import functools
-import os
 import socket
 import statistics
 import time
@@ -8,12 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from virtual_loop import LoopDaemon
 
-import kinesic
 from kinesic import tts
-
-# ONNX Runtime, which Piper runs on, calls Microsoft unless this is set before it loads.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+from kinesic_server.engine import open_engine
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
@@ -35,11 +32,12 @@ def voice(voice_file):
 
 @pytest.fixture(scope="session")
 def spoken(voice):
-    """A text's PCM16 at 22,050 Hz and its true word times, the same each time that it is asked for."""
+    """A text's PCM16 at 22,050 Hz and its true word times, the same on every run."""
+    from piper import SynthesisConfig
 
     @functools.cache
     def spoken(text):
-        chunks = list(tts.piper(voice, text))
+        chunks = list(tts.piper(voice, text, SynthesisConfig(noise_scale=0, noise_w_scale=0)))
         return b"".join(chunk.audio for chunk in chunks), chunks[-1].words
 
     return spoken
@@ -89,12 +87,15 @@ class Heard:
 
 
 class Game:
-    """The far end: it hears the agent's voice 300 ms after it left, and gets the frames from the daemon."""
+    """The far end: it hears the agent's voice 300 ms after it left, and gets the frames from the daemon.
+
+    Enter it inside `virtual_loop.run`, unless `connect` is set to reach a real daemon.
+    """
 
     DELAY_S = 0.3
 
-    def __init__(self, url, reports):
-        self.url, self.reports = url, reports
+    def __init__(self, engine, reports):
+        self.engine, self.reports, self.connect = engine, reports, None
         self.voice_delay_s = None if reports else self.DELAY_S
         self.replies = []
         self.gestures = []
@@ -106,7 +107,7 @@ class Game:
     async def play(self, pcm, sample_rate):
         """Takes as long as a sound card would."""
         length_s, now_s = len(pcm) / 2 / sample_rate, time.monotonic()
-        # A sound card's buffer rides out a busy machine.
+        # A sound card's buffer rides out a short gap.
         start_s = self._free_at_s if now_s - self._free_at_s < 0.1 and self.replies[-1].runs else now_s
         self._free_at_s = start_s + length_s
         self.replies[-1].runs.append((start_s + self.DELAY_S, length_s))
@@ -126,17 +127,18 @@ class Game:
         await self.replies[reply].line.wait(60)
 
     def check_sync(self):
-        """Medians, which a busy machine leaves alone. A clock that ignored the voice's path would be 0.3 s out."""
+        """Each reply's medians. A clock that ignored the voice's path would be 0.3 s out."""
         for reply in self.replies:
             lead_s, error_s = statistics.median(reply.leads_s), statistics.median(reply.errors_s)
             print(f"lead {lead_s:.3f}, clock {error_s:+.3f}, played {reply.line.played_s - reply.length_s:+.3f}")
             assert 0 < lead_s < 0.36
-            assert abs(error_s) < 0.12
+            assert abs(error_s) < 0.02
 
     async def __aenter__(self):
-        self._client = await kinesic.aio.connect(self.url)
+        self.connect = self.connect or LoopDaemon(self.engine).connect
+        self._client = await self.connect()
         guide = self._client.character("guide", auto_gestures=False)
-        await guide.bake("Ready.")  # The daemon has now loaded all that it needs.
+        await guide.bake("Ready.")  # So the daemon has the subscription.
         self._task = asyncio.create_task(self._watch(guide.lines()))
         return self
 
@@ -181,5 +183,5 @@ class Game:
 
 
 @pytest.fixture
-def new_game(daemon, request):
-    return functools.partial(Game, f"{daemon.url}/{abs(hash(request.node.name))}")
+def new_game():
+    return functools.partial(Game, open_engine(backend="cpu"))

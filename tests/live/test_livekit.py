@@ -4,6 +4,7 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
+import virtual_loop
 from livekit.agents import DEFAULT_API_CONNECT_OPTIONS, AgentSession, tts
 from livekit.agents.voice import TranscriptSynchronizer, io
 
@@ -90,7 +91,7 @@ class Captions(io.TextOutput):
 
 @asynccontextmanager
 async def agent(game, service, rate, captions=None):
-    async with game, kinesic.aio.connect(game.url) as client:
+    async with game, game.connect() as client:
         session = AgentSession(tts=service, vad=None, turn_handling={"turn_detection": "manual"})
         # The chain that a room sets up.
         chain = TranscriptSynchronizer(next_in_chain_audio=Speaker(game, rate), next_in_chain_text=captions)
@@ -127,14 +128,14 @@ def test_a_tagged_reply_is_interrupted_and_the_next_follows(new_game, spoken, re
             await game.ended(1)
             return session.history.items[-1].text_content
 
-    assert asyncio.run(converse()) == "Yes, my friend?"
+    assert virtual_loop.run(converse()) == "Yes, my friend?"
     first, second = game.replies
     game.check_sync()
     assert service.said == [*SENTENCES, "Yes, my friend?"]
     assert captions.text.startswith("Good morning, my friend. It is")
     assert "[" not in captions.text
     assert first.line.interrupted
-    assert first.line.played_s == pytest.approx(first.length_s - reports * game.DELAY_S, abs=0.25)
+    assert first.line.played_s == pytest.approx(first.length_s - reports * game.DELAY_S, abs=0.05)
     assert first.line.text == REPLY
     assert [cue.gesture for cue in first.line.cues] == ["big"]
     assert first.stroke_s("big") == pytest.approx(big_s, abs=0.25)
@@ -159,7 +160,7 @@ def test_a_false_interruption_pauses_the_gestures_with_the_voice(new_game, spoke
             await speech
             await game.ended(0)
 
-    asyncio.run(converse())
+    virtual_loop.run(converse())
     game.check_sync()
     assert not game.replies[0].line.interrupted
 

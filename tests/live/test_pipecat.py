@@ -1,9 +1,11 @@
 import asyncio
 import re
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
+import virtual_loop
 from pipecat.frames.frames import (
     EndFrame,
     InterruptionFrame,
@@ -26,7 +28,6 @@ from pipecat.workers.runner import WorkerRunner
 import kinesic
 from kinesic.integrations.pipecat import KinesicProcessor
 from kinesic_server.daemon.server import Settings, serving_in_thread
-from kinesic_server.engine import open_engine
 
 pytestmark = pytest.mark.usefixtures("offline")
 RATE = 22050
@@ -73,7 +74,7 @@ class KnownPiper(TTSService):
 
 @asynccontextmanager
 async def agent(game, service, rate=RATE):
-    async with game, kinesic.aio.connect(game.url) as client:
+    async with game, game.connect() as client:
         gestures = KinesicProcessor(client, "guide", voice_delay_s=game.voice_delay_s)
         pipeline = Pipeline([gestures.tag_filter, service, gestures, Speaker(game)])
         worker = PipelineWorker(pipeline, params=PipelineParams(audio_out_sample_rate=rate), enable_rtvi=False)
@@ -108,12 +109,12 @@ def test_a_tagged_reply_is_interrupted_and_the_next_follows(new_game, spoken, re
             await worker.queue_frame(TTSSpeakFrame("[shrug] Yes, my friend?"))
             await game.ended(1)
 
-    asyncio.run(converse())
+    virtual_loop.run(converse())
     first, second = game.replies
     game.check_sync()
     assert first.line.interrupted
     # The game's clock is where the voice was when the agent stopped. With a known delay the gestures see the voice out.
-    assert first.line.played_s == pytest.approx(first.length_s - reports * game.DELAY_S, abs=0.25)
+    assert first.line.played_s == pytest.approx(first.length_s - reports * game.DELAY_S, abs=0.05)
     assert first.line.text == REPLY
     assert [cue.gesture for cue in first.line.cues] == ["big"]
     assert first.stroke_s("big") == pytest.approx(service.starts_s["big,"], abs=0.15 if timed else 0.25)
@@ -146,7 +147,7 @@ def test_a_tts_that_stalls_and_gives_no_times(new_game, spoken):
             await reply(worker, "No. Yes, my [you] friend?")
             await game.ended(0)
 
-    asyncio.run(converse())
+    virtual_loop.run(converse())
     game.check_sync()
     friend_s = len(first) / 2 / RATE + words[-1].start_s
     assert game.replies[0].stroke_s("you") == pytest.approx(friend_s, abs=0.3)
@@ -164,7 +165,7 @@ def test_pipecats_own_piper_service_at_another_rate(new_game, voice_file):
             await reply(worker, "[nod]")
             await game.until(lambda: any(cue.gesture == "nod" for line in game.gestures for cue in line.cues))
 
-    asyncio.run(converse())
+    virtual_loop.run(converse())
     (heard,) = game.replies
     game.check_sync()
     assert said == ["Well [laughs] done!"]
@@ -173,23 +174,22 @@ def test_pipecats_own_piper_service_at_another_rate(new_game, voice_file):
 
 
 def test_the_voice_goes_on_while_the_daemon_is_away_and_the_gestures_return(new_game, spoken, caplog):
-    (pcm, _), engine = spoken("No."), open_engine(backend="cpu")
+    (pcm, _), game = spoken("No."), new_game(False)
 
     async def converse(daemons):
-        url = daemons.enter_context(serving_in_thread(engine, Settings(port=0))).url
-        game.url = url
+        url = daemons.enter_context(serving_in_thread(game.engine, Settings(port=0))).url
+        game.connect = partial(kinesic.aio.connect, url)
         async with agent(game, KnownPiper(spoken, False)) as (worker, client):
             daemons.close()
             await game.until(lambda: not client.connected)
             await reply(worker, "[shrug] No.")
             await game.until(lambda: game.replies and len(game.replies[0].pcm) >= len(pcm))
-            daemons.enter_context(serving_in_thread(engine, Settings(port=urlsplit(url).port)))
+            daemons.enter_context(serving_in_thread(game.engine, Settings(port=urlsplit(url).port)))
             await game.until(lambda: client.connected)
             lines = client.character("guide").lines()
             await reply(worker, "[wave] No.")
             return await anext(lines)
 
-    game = new_game(False)
     with ExitStack() as daemons:
         assert asyncio.run(converse(daemons)).text == "[wave] No."
     assert game.replies[0].pcm.startswith(pcm)
