@@ -1,6 +1,7 @@
 """Run by `torchrun`: each process fits a line, is stopped, resumes, and saves the weights that it ends with."""
 
 import sys
+import weakref
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def fit_line(run, size, dropout=0.0, stop_at=None):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     with joining() as processes:
+        group = weakref.ref(torch.distributed.group.WORLD)
         weights = {
             "plain": fit_line(Run(folder / "plain", processes=processes), 4),
             "noisy": fit_line(Run(folder / "noisy", processes=processes), 4, 0.3),
@@ -40,4 +42,5 @@ if __name__ == "__main__":
             fit_line(Run(folder / "resumed", processes=processes), 4, 0.3, stop_at=56)
         processes.wait()
         weights["resumed"] = fit_line(Run(folder / "resumed", processes=processes), 4, 0.3)
+    assert group() is None, "the group's threads are still running, and may abort the exit"
     save_file(weights, folder / f"{processes.rank}.safetensors")

@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+
+# Optimisers import this at their first use, and its default arguments keep any group that exists by then for good. The
+# group's threads would outlive `joining`, and one that frees a tensor while Python exits aborts the process.
+import torch.distributed.nn
 from torch import Tensor, distributed
 
 
