@@ -314,6 +314,7 @@ def networks(monkeypatch):
             SimpleNamespace(
                 ends={tensor.name: (tensor.dtype, tuple(tensor.shape)) for tensor in ends},
                 products={layer.get_input(0).dtype for layer in network if layer.type in kinds},
+                capturable=config.get_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION),
                 targets=[config.get_compute_capability(at) for at in range(config.num_compute_capabilities)],
             )
         )

@@ -196,6 +196,8 @@ FAULTS = {
     "RTX 4070, with the rtx30-50 engine, the model's output is off by .* golden": distorting("logits", np.zeros_like),
     r"off by 0\.1": distorting("logits", lambda x: x + 0.11 * (len(x) == 32)),
     "off by nan": distorting("logits", lambda x: x * np.nan),
+    "off by .* poses and state": distorting("poses", np.zeros_like),
+    "off by .* state on the CPU": distorting("next_state", lambda x: x * (len(x) < 32)),
     "off by .* encoder": distorting("vectors", np.zeros_like),
     "driver is too old.*580": failing("cudaGetDeviceCount", "cudaErrorInsufficientDriver"),
     "driver finds no GPU": failing("cudaGetDeviceCount", "cudaErrorNoDevice"),

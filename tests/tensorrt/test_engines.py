@@ -25,6 +25,7 @@ def test_every_graph_compiles_whole_for_every_card(pack, networks, tmp_path, cap
     for name, network in zip(names, networks, strict=True):
         assert (tmp_path / "out é" / name).stat().st_size > 100_000
         assert network.products == {trt.float16}
+        assert network.capturable
         for end, (dtype, shape) in network.ends.items():
             assert dtype == trt.float32
             assert shape[0] == (layout.SLOTS if end == layout.TABLE else -1)

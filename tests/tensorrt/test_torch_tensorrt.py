@@ -76,7 +76,7 @@ def test_it_builds_a_plain_engine(pack, model_name, graph, pretend_card, network
     assert not runtime.get_engine_validity(engine)[1] & trt.EngineInvalidityDiagnostics.MALFORMED_ENGINE.value
     building.build_engine(pack, model, getattr(model, graph), building.LATER)
     by_torch, from_onnx = networks
-    assert by_torch == from_onnx
+    assert vars(by_torch) | {"capturable": True} == vars(from_onnx)
 
 
 @opt_in

@@ -1,6 +1,6 @@
 """A model on the GPU, with its state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from kinesic_server.backends.tensorrt.loading import LoadedEngine
 from kinesic_server.backends.tensorrt.slots import ZEROS, Slots
 from kinesic_server.pack import Model, Pack
 
+_DRAWS, _MARGIN = 256, 0.02
+"""How many sets of random numbers to try, and how far each number must be from tipping a choice."""
+
 
 class TensorRtBackend(Backend):
     name, max_batch = "tensorrt", STEP_BUCKETS[-1]
@@ -37,7 +40,9 @@ class TensorRtBackend(Backend):
         self._slots, self._row_bytes = Slots(SLOTS), FLOAT_BYTES * sum(state_sizes(model))
         self._put(self._step.addresses[TABLE] + ZEROS * self._row_bytes, np.zeros(sum(state_sizes(model)), np.float32))
         try:
-            self._check_step()
+            slots = self._place(_flattened(self.golden.state.values()))
+            self._check_logits(slots)
+            self._check_motion(slots, CpuGraph(pack.file(model.step)))
             self._check_encode(CpuGraph(pack.file(model.encode)))
         except BackendError as error:
             raise BackendError(f"on the {gpu.name}, with the {self._step.loaded.target} engine, {error}") from error
@@ -66,15 +71,31 @@ class TensorRtBackend(Backend):
         self._gpu.copy(address, values.ctypes.data, values.nbytes)
         self._gpu.wait()
 
-    def _check_step(self) -> None:
-        """In every bucket, as its CUDA graph is captured and as it is replayed, with state that went the usual way."""
-        state = np.concatenate([x.reshape(len(x), -1) for x in self.golden.state.values()], axis=1)
+    def _place(self, state: Floats) -> Floats:
+        """Send the first rows' state the usual way into the table, and return their slots."""
         rows = np.arange(len(state))
         self._put(self._step.addresses[NEXT_STATE], state)
         self._keep_state(rows)
-        inputs = self.golden.inputs | {SLOT: self._slots.of_row[rows].astype(np.float32)}
+        return self._slots.of_row[rows].astype(np.float32)
+
+    def _check_logits(self, slots: Floats) -> None:
+        """In every bucket, as its CUDA graph is captured and as it is replayed."""
         for size in 2 * self._step.sizes:
-            self.golden.check(self._step(["logits"], {name: repeated(x, size) for name, x in inputs.items()})[0])
+            self.golden.check(self._step(["logits"], _batch_of(self.golden.inputs | {SLOT: slots}, size))[0])
+
+    def _check_motion(self, slots: Floats, reference: CpuGraph) -> None:
+        """Poses and state are made after the logits, and a kernel that fails can leave zeros without an error."""
+        rows, draws, expected = _firm_choices(self.golden, reference)
+        inputs = {name: x[rows] for name, x in (self.golden.inputs | {SLOT: slots}).items()} | {"random": draws}
+        for size in self._step.sizes if len(rows) else ():
+            state = np.empty((min(size, len(rows)), self._row_bytes // FLOAT_BYTES), np.float32)
+            (poses,) = self._step.start(["poses"], _batch_of(inputs, size))
+            self._gpu.copy(state.ctypes.data, self._step.addresses[NEXT_STATE], state.nbytes)
+            self._gpu.wait()
+            found = _flattened([poses[: len(state)], state])
+            # The median row, since rounding may still tip a rule, such as a limit on speed, in a few.
+            row = np.abs(found - expected[: len(found)]).max(axis=1).argsort()[(len(found) - 1) // 2]
+            check_close(found[row], expected[row], "the poses and state on the CPU")
 
     def _check_encode(self, reference: CpuGraph) -> None:
         """It has no golden output. Zeros and ones are valid for all that it takes: features, masks and units."""
@@ -85,5 +106,23 @@ class TensorRtBackend(Backend):
         }
         (expected,) = reference(outputs, inputs)
         for size in 2 * self._encode.sizes:
-            (found,) = self._encode(outputs, {name: repeated(x, size) for name, x in inputs.items()})
+            (found,) = self._encode(outputs, _batch_of(inputs, size))
             check_close(found, expected, "the encoder's on the CPU")
+
+
+def _batch_of(inputs: Mapping[str, Floats], size: int) -> dict[str, Floats]:
+    return {name: repeated(rows, size) for name, rows in inputs.items()}
+
+
+def _flattened(parts: Iterable[Floats]) -> Floats:
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
+
+
+def _firm_choices(golden: Golden, step: CpuGraph) -> tuple[Ints, Floats, Floats]:
+    """Rows of the golden step, random numbers that rounding cannot tip, and the poses and state, each different."""
+    inputs, outputs = _batch_of(golden.inputs | golden.state, _DRAWS), ["poses", *(f"next_{x}" for x in golden.state)]
+    draws = np.random.default_rng(0).uniform(_MARGIN, 1 - _MARGIN, inputs["random"].shape).astype(np.float32)
+    low, high = (_flattened(step(outputs, inputs | {"random": draws + shift})) for shift in (-_MARGIN, _MARGIN))
+    firm = np.flatnonzero((low == high).all(axis=1))
+    kept = np.array(list({low[at].tobytes(): at for at in firm}.values()), int)
+    return kept % len(golden.inputs["random"]), draws[kept], low[kept]

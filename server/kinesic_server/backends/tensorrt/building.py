@@ -55,6 +55,8 @@ def build_engine(pack: Pack, model: Model, graph_file: str, target: str) -> byte
             profile.set_shape(tensor.name, *((batch, *tuple(tensor.shape)[1:]) for batch in batches))
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
+    # NVIDIA requires it for stream capture. An engine that cannot be captured quietly goes without its CUDA graph.
+    config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
     if target == TURING:
         config.num_compute_capabilities = 1
         config.set_compute_capability(trt.ComputeCapability.SM75, 0)

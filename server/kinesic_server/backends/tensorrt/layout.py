@@ -10,7 +10,7 @@ import math
 from kinesic_server.graphs import WINDOW_FRAMES
 from kinesic_server.pack import Model
 
-VERSION = 1
+VERSION = 2
 """Part of each engine's file name. Raise it whenever the same pack would compile to a different engine."""
 
 TABLE, SLOT, NEXT_STATE = "table", "slot", "next_state"
