@@ -1,5 +1,6 @@
 """The Transformer paper's model: its sentences, words, losses, learning and serving."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -262,6 +263,11 @@ def test_adding_it_to_a_pack_changes_nothing_else_but_the_terms(pack):
     card = (pack.folder / "MODEL_CARD.md").read_text("utf-8")
     assert "**Not cleared for commercial use**, because of: NRC Valence" in card
     assert all(source.name in card for source in base.manifest.sources)
+
+
+def test_a_finished_line_is_freed_without_the_garbage_collector(pack):
+    line = weakref.ref(open_engine(pack.folder, "cpu", "paper").speech())
+    assert line() is None
 
 
 def test_it_is_served_and_joins_its_sentences_smoothly(pack):

@@ -7,7 +7,7 @@ takes that `memory` and `mask`, and `clock` (batch, 1): its first frame within t
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from weakref import proxy
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from kinesic_server.graphs import STEP_FRAMES
 from kinesic_server.pack import Model, Pack
 from kinesic_server.paper.sentences import Sentence, split_sentences
 from kinesic_server.paper.vocabulary import FILE, Vocabulary
-
-if TYPE_CHECKING:
-    from kinesic_server.speech.line import Speech
+from kinesic_server.speech.line import Speech
 
 KIND = "sentences"
 
@@ -41,9 +39,10 @@ class SentenceFeed:
     """It ignores audio, so a line without text is spent at rest."""
 
     def __init__(
-        self, encoder: Callable[[Sentence], tuple[Floats, Floats]], nothing: tuple[Floats, Floats], speech: "Speech"
+        self, encoder: Callable[[Sentence], tuple[Floats, Floats]], nothing: tuple[Floats, Floats], speech: Speech
     ) -> None:
-        self._encoder, self._speech = encoder, speech
+        self._encoder = encoder
+        self._speech: Speech = proxy(speech)  # The line owns its feed, and both should go when it ends.
         self._words: list[Word] = []
         self._sentences: list[Sentence] = []
         self._current: Sentence | None = None
