@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from kinesic.arrays import Floats, Ints
-from kinesic_server.speech.prosody import LOUDNESS, PITCH, VOICING
+from kinesic_server.speech.prosody import LOUDNESS, PITCH, SPEAKING, VOICING
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,7 +26,7 @@ def stress(prosody: _Array) -> _Array:
 
 def voiced_frames(prosody: Floats) -> Ints:
     """The frames of (frames, 3) prosody in which someone speaks."""
-    return np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > 0.12)
+    return np.flatnonzero(prosody[:, LOUDNESS] * prosody[:, VOICING] > SPEAKING)
 
 
 def find_accents(prosody: Floats) -> tuple[Ints, Floats]:

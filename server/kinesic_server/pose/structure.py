@@ -10,13 +10,13 @@ from auditok import StreamTokenizer
 from kinesic.arrays import Bools, Floats, Ints
 from kinesic.humanoid import FPS
 from kinesic_server.pose.spectrogram import POSTURES_PER_S
-from kinesic_server.speech.prosody import LOUDNESS, VOICING
+from kinesic_server.speech.prosody import LOUDNESS, SPEAKING, VOICING
 
 POSTURE_FRAMES = FPS // POSTURES_PER_S
 """Frames of motion to a speech frame, which is also to a posture."""
 LONGEST_SENTENCE, LONGEST_UNIT, PAUSE, LONG_PAUSE = 8 * POSTURES_PER_S, 8, 2, 5
 """In speech frames. A long pause is a sentence of its own, so that silence is not held back for long."""
-_SPOKEN, _TOKEN_LOUDNESS = 0.12, 0.25
+_TOKEN_LOUDNESS = 0.25
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def next_sentence(prosody: Floats, start: int, complete: bool, pause: int = PAUS
     heard = prosody[start * POSTURE_FRAMES : (start + LONGEST_SENTENCE) * POSTURE_FRAMES]
     spare = len(heard) % POSTURE_FRAMES
     heard = np.pad(heard, ((0, -spare % POSTURE_FRAMES), (0, 0))) if complete else heard[: len(heard) - spare]
-    voiced = (heard[:, LOUDNESS] * heard[:, VOICING]).reshape(-1, POSTURE_FRAMES).max(axis=1) > _SPOKEN
+    voiced = (heard[:, LOUDNESS] * heard[:, VOICING]).reshape(-1, POSTURE_FRAMES).max(axis=1) > SPEAKING
     silent, spoken = 0, False
     for length, has_voice in enumerate(voiced.tolist(), 1):
         silent, spoken = 0 if has_voice else silent + 1, spoken or has_voice
