@@ -6,7 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 import torch
+from praatio import textgrid
 
 from kinesic.audio import read_audio
 from kinesic.clip import Clip
@@ -21,7 +23,9 @@ from kinesic_training.authoring.posing import IN, REST, UP, Hand, arm_pose
 from kinesic_training.authoring.timeline import Timeline
 from kinesic_training.corpus import Corpus
 from kinesic_training.folders import replacing_folder
-from kinesic_training.pairing.pair import Pairer
+from kinesic_training.pairing.head import glances
+from kinesic_training.pairing.pair import Pairer, pair
+from kinesic_training.pairing.speech import read_recordings
 from kinesic_training.recipe import Recipe
 from kinesic_training.transformer.export import example_inputs
 from kinesic_training.transformer.layers import KEY_SIZE
@@ -89,6 +93,35 @@ def test_a_handful_of_movements_still_gives_a_lively_speaker(tmp_path):
     assert len(figures.find_strokes(rotations)) > 12
 
 
+def test_a_glance_ends_before_a_later_phrase_and_may_overhang_the_take():
+    prosody = np.zeros((200, 3), np.float32)
+    prosody[:30] = prosody[150:] = 1
+    turned = glances(prosody, np.random.default_rng(0))
+    assert np.abs(turned[[0, 20, 150, -1]]).max(axis=1).all()
+    assert not turned[55:145].any()
+    assert np.abs(np.diff(turned, axis=0)).max() < 0.02
+
+
+@pytest.mark.parametrize("transcript", ["Line.TXT", "line.lab"])
+def test_a_transcript_is_found_in_any_letter_case(tmp_path, transcript):
+    (tmp_path / transcript).write_text("Halt there")
+    (recording,) = read_recordings([shutil.copyfile(SAMPLE / "line.ogg", tmp_path / "line.ogg")])
+    assert [word.text for word in recording.words] == ["Halt", "there"]
+
+
+def test_speech_that_is_unfit_to_pair_is_named(tmp_path):
+    samples, _ = read_audio(SAMPLE / "line.ogg")
+    soundfile.write(tmp_path / "line.aiff", samples[:8000], 4000)
+    with pytest.raises(InputError, match=r"line\.aiff has a sample rate of 4000"):
+        pair(Recipe(), tmp_path, tmp_path, tmp_path / "corpus")
+    soundfile.write(tmp_path / "line.aiff", samples[:8000], 8000)
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("words", [(0.1, 0.5, "Halt"), (9, 9.5, "there")], 0, 10))
+    grid.save(str(tmp_path / "line.textgrid"), "long_textgrid", includeBlankSpaces=True)
+    with pytest.raises(InputError, match=r"line\.textgrid go on to 9\.5 s"):
+        pair(Recipe(), tmp_path, tmp_path, tmp_path / "corpus")
+
+
 def test_training_learns_and_writes_a_pack_that_bakes(work):
     log = kinesic("train", work / "corpus", "-o", work / "pack", "--recipe", work / "recipe.toml")
     totals = [float(line.split("total ")[1].split(";")[0]) for line in log.splitlines() if line.startswith("choices")]
@@ -144,7 +177,14 @@ def test_stepping_a_mover_matches_the_whole_sequence(model):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("[training]\nstep = 5", "training.step"), ("seed = ", "cannot read"), ('[[clips]]\nsource = "x"', r"sources\.x")],
+    [
+        ("speech = []", "speech: .*at least 1"),
+        ("[[speech]]\nfiles = []", "files: .*at least 1"),
+        (f"seed = {2**64}", "seed"),
+        ("[training]\nstep = 5", "training.step"),
+        ("seed = ", "cannot read"),
+        ('[[clips]]\nsource = "x"', r"sources\.x"),
+    ],
 )
 def test_a_bad_recipe_is_explained(tmp_path, text, message):
     (tmp_path / "recipe.toml").write_text(text)
@@ -157,3 +197,19 @@ def test_a_folder_of_other_files_is_never_replaced(tmp_path):
     with pytest.raises(InputError, match="will not be replaced"), replacing_folder(tmp_path, "corpus.json"):
         pass
     assert (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+def test_replacing_an_output_drops_its_old_files_and_keeps_the_user_s(tmp_path):
+    pack = shutil.copytree(DEFAULT_PACK, tmp_path / "pack")
+    for name in ("engines/old.engine", "000007.safetensors", "notes/ratings.json", "manifest.json.meta"):
+        (pack / name).parent.mkdir(exist_ok=True)
+        (pack / name).write_text("old")
+    with replacing_folder(pack, "manifest.json") as scratch:
+        for name in ("manifest.json", "MODEL_CARD.md"):
+            (scratch / name).write_text("new")
+    assert {path.name: path.read_text() for path in tmp_path.rglob("*") if path.is_file()} == {
+        "manifest.json": "new",
+        "MODEL_CARD.md": "new",
+        "ratings.json": "old",
+        "manifest.json.meta": "old",
+    }

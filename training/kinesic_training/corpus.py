@@ -103,7 +103,6 @@ class Corpus:
             "poses": take.poses.astype(np.float16, order="C"),
             "words": pack_names([word.text for word in take.words]),
             "word_spans_s": word_spans_s(take.words),
-            "held_out": np.array([take.held_out]),
         }
         if take.samples is not None:
             arrays["samples"] = np.frombuffer(to_pcm16(take.samples), "<i2")
@@ -161,7 +160,7 @@ class Corpus:
         try:
             with safe_open(self._path(number), "np") as file:
                 yield file
-        except (OSError, SafetensorError, ValueError, IndexError) as error:
+        except (OSError, SafetensorError, ValueError, LookupError) as error:
             raise InputError(f"cannot read {self._path(number)}: {error}") from error
 
     @staticmethod
@@ -170,7 +169,7 @@ class Corpus:
         return Entry(
             number,
             notes.get("name") or f"{number:06}",
-            notes.get("split", "validation" if file.get_tensor("held_out")[0] else "train"),
+            notes["split"],
             file.get_slice("prosody").get_shape()[0],
             file.get_slice("poses").get_shape()[0] > 0,
             "samples" in arrays,

@@ -10,7 +10,6 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -45,7 +44,7 @@ class _Table(BaseModel):
 
 
 class Files(_Table):
-    files: list[str] = ["**/*"]
+    files: Annotated[list[str], Field(min_length=1)] = ["**/*"]
     """Glob patterns, within the folder given on the command line."""
     source: str | None = None
     """A key of the recipe's `sources`. Data without one counts as not cleared for commercial use."""
@@ -174,10 +173,10 @@ class Recipe(_Table):
     """A key of `KINDS`."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """`auto` mixes in bfloat16 on a GPU that has it."""
-    seed: NonNegativeInt = 0
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     sources: dict[str, Source] = {}
     clips: list[Clips] = [Clips()]
-    speech: list[Files] = [Files()]
+    speech: Annotated[list[Files], Field(min_length=1)] = [Files()]
     pairing: Pairing = Pairing()
     model: Shape = Shape()
     training: Training = Training()

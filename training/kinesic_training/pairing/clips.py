@@ -5,22 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import binary_dilation, gaussian_filter1d
 
-from kinesic import humanoid, quat
+from kinesic import humanoid
 from kinesic.arrays import Bools, Floats
 from kinesic.clip import Clip
 from kinesic.humanoid import FPS, INDEX, SIDES
 from kinesic_server import angles
-from kinesic_training.authoring.hands import SHAPES
 from kinesic_training.authoring.phrases import READY
 from kinesic_training.authoring.posing import REST
+from kinesic_training.mocap import GLITCH_RAD, dress, relax_shoulders
 from kinesic_training.recipe import Clips
 
-GLITCH_RAD = 0.6
-"""No joint turns this far in a frame."""
 _TRUNK_LIMITS = np.radians(np.repeat([3.5, 3.5, 3.5, 6, 8], 3))
-_CLAVICLES, _UPPER_ARMS, WRISTS, _KNUCKLES = (
-    [INDEX[side + bone] for side in SIDES] for bone in ("Shoulder", "UpperArm", "Hand", "MiddleIntermediate")
-)
+WRISTS, _KNUCKLES = ([INDEX[side + bone] for side in SIDES] for bone in ("Hand", "MiddleIntermediate"))
 
 
 @dataclass(frozen=True)
@@ -62,24 +58,6 @@ def source_of(clip: Clip, settings: Clips) -> Source:
         times_s = np.arange(len(poses)) / FPS
         usable &= (settings.span_s[0] <= times_s) & (times_s <= settings.span_s[1])
     return Source(poses, usable, settings.weight)
-
-
-def relax_shoulders(rotations: Floats, scale: float) -> None:
-    """Rigs disagree about where relaxed shoulders are. Move them, and leave the arms pointing as they were."""
-    clavicles = quat.to_rotvec(rotations[:, _CLAVICLES])
-    relaxed = quat.to_rotvec(angles.to_rotations(REST)[_CLAVICLES])
-    moved = quat.from_rotvec((relaxed + scale * (clavicles - np.median(clavicles, axis=0))) * (0, 1, 1))
-    arms = quat.multiply(rotations[:, _CLAVICLES], rotations[:, _UPPER_ARMS])
-    rotations[:, _CLAVICLES], rotations[:, _UPPER_ARMS] = moved, quat.multiply(quat.inverse(moved), arms)
-
-
-def dress(arm: Floats) -> None:
-    """Give fingers to a (frames, 30) arm without: a hand opens as it comes up, and more as its palm turns up."""
-    for angle, usual in ((angles.PRONATION, -0.3), (angles.WRIST_ULNAR, 0.1), (angles.WRIST_BACK, 0.2)):
-        arm[:, angle] += usual - np.median(arm[:, angle])
-    raised = np.clip(arm[:, angles.ELBOW] - 0.5, 0, 1)
-    opening = raised * np.clip(0.55 - 0.6 * arm[:, angles.PRONATION], 0.3, 1.1)
-    arm[:, angles.HAND_SHAPE] = SHAPES["relaxed"] + opening[:, None] * (SHAPES["open"] - SHAPES["relaxed"])
 
 
 def in_gesture_space(poses: Floats) -> Bools:

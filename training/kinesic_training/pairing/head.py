@@ -37,9 +37,10 @@ def glances(prosody: Floats, random: np.random.Generator) -> Floats:
     voiced = voiced_frames(prosody)
     for phrase in np.split(voiced, 1 + np.flatnonzero(np.diff(voiced) > _PAUSE_FRAMES)) if len(voiced) else ():
         look, tilt, nod = random.choice([-1, 1], 3) * random.uniform([4, 2, 0], [11, 6, 4])
-        since = np.arange(len(trunk))[:, None] - phrase[[0, -1]]
-        aside, back = smooth_step((since + np.array([6, -5])) / random.uniform([12, 14], [16, 20])).T
-        trunk += (aside - back)[:, None] * trunk_pose(turn=0.2 * look, nod=nod, look=look, tilt=tilt)
+        starts, lengths = phrase[[0, -1]] + np.array([-6, 5]), random.uniform([12, 14], [16, 20])
+        frames = np.arange(max(starts[0], 0), min(int(starts[1] + lengths[1]) + 1, len(trunk)))
+        aside, back = smooth_step((frames[:, None] - starts) / lengths).T
+        trunk[frames] += (aside - back)[:, None] * trunk_pose(turn=0.2 * look, nod=nod, look=look, tilt=tilt)
     return trunk
 
 

@@ -20,8 +20,9 @@ from kinesic_training.pairing import head
 from kinesic_training.pairing.clips import Source, in_gesture_space, source_of
 from kinesic_training.pairing.graph import MotionGraph
 from kinesic_training.pairing.search import walk
-from kinesic_training.pairing.speech import AUDIO_SUFFIXES, Recording, compose, read_recording
+from kinesic_training.pairing.speech import Recording, compose, read_recordings
 from kinesic_training.recipe import Recipe, find_files
+from kinesic_training.speech_files import AUDIO_SUFFIXES
 
 AUTHORED = pack.Source(
     name="Key poses, hand shapes and talk phrases", licence="Apache-2.0", credit="Kinesic", commercial_use=True
@@ -63,7 +64,7 @@ class Pairer:
 
 def pair(recipe: Recipe, clips: Path, speech: Path, output: Path) -> Corpus:
     check_replaceable(output, INDEX_FILE)
-    voices = [[read_recording(path) for path in find_files(group, speech, AUDIO_SUFFIXES)] for group in recipe.speech]
+    voices = [read_recordings(find_files(group, speech, AUDIO_SUFFIXES)) for group in recipe.speech]
     sources = [recipe.source_of(group, clips) for group in recipe.clips]
     sources += [*(recipe.source_of(group, speech) for group in recipe.speech), AUTHORED]
     return Corpus.write(output, _takes(recipe, Pairer(recipe, clips), voices), pack.distinct(sources), synthetic=True)

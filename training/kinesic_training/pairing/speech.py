@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,11 @@ import soxr
 from scipy.signal import lfilter
 
 from kinesic.arrays import Floats
-from kinesic.audio import read_audio
-from kinesic.formats import read_text
-from kinesic.script import parse_text
 from kinesic.timing import Word
-from kinesic_server.baking.transcripts import read_words
-from kinesic_server.speech.given_words import single_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
-from kinesic_server.speech.word_times import fit_times
+from kinesic_training.speech_files import read_speech, read_transcript
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3")
+_TRANSCRIPT_SUFFIXES = (".textgrid", ".txt", ".lab")
 _RATE = 11025
 """Enough for prosody's band, even when slowed."""
 
@@ -29,14 +25,20 @@ class Recording:
     words: list[Word]
 
 
-def read_recording(path: Path) -> Recording:
-    """Audio, with the words of a like-named TextGrid or text file if there is one."""
-    samples, rate = read_audio(path)
-    words: list[Word] = []
-    if (grid := path.with_suffix(".TextGrid")).is_file():
-        words = single_words(read_words(grid), lambda: prosody_of(samples, rate)[:, LOUDNESS])
-    elif (text := path.with_suffix(".txt")).is_file():
-        words = fit_times(parse_text(read_text(text)).words, prosody_of(samples, rate)[:, LOUDNESS])
+def read_recordings(paths: Sequence[Path]) -> list[Recording]:
+    """Audio files, each with the words of a like-named transcript beside it if there is one."""
+    beside = {(folder, file.name.casefold()): file for folder in {p.parent for p in paths} for file in folder.iterdir()}
+    recordings = []
+    for path in paths:
+        found = (beside.get((path.parent, path.stem.casefold() + suffix)) for suffix in _TRANSCRIPT_SUFFIXES)
+        recordings.append(_read_recording(path, next(filter(None, found), None)))
+    return recordings
+
+
+def _read_recording(path: Path, transcript: Path | None) -> Recording:
+    samples, rate = read_speech(path)
+    loudness = cache(lambda: prosody_of(samples, rate)[:, LOUDNESS])
+    words = read_transcript(transcript, len(samples) / rate, loudness) if transcript else []
     return Recording(soxr.resample(samples / max(np.abs(samples).max(), 1e-6), rate, _RATE), words)
 
 

@@ -11,7 +11,7 @@ from kinesic.clip import Clip
 from kinesic.humanoid import FPS, INDEX, SIDES
 from kinesic_server import angles
 from kinesic_training.authoring.posing import REST
-from kinesic_training.pairing.clips import GLITCH_RAD, dress, relax_shoulders
+from kinesic_training.mocap import GLITCH_RAD, dress, relax_shoulders
 
 _TURN_S = 1.5
 """A change of heading that is slower than this is the performer turning round, and no gesture."""

@@ -7,31 +7,25 @@ import numpy as np
 import soxr
 
 from kinesic.arrays import Floats
-from kinesic.audio import MIN_SAMPLE_RATE, read_audio
 from kinesic.clip import Clip
 from kinesic.errors import InputError
-from kinesic.formats import read_text
 from kinesic.humanoid import FPS, SIDES
 from kinesic.motion_files import read_motion
 from kinesic.rig.mapping import BoneMap
-from kinesic.script import parse_text
 from kinesic.timing import Word, frame_count
 from kinesic_server import angles
-from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_words
-from kinesic_server.speech.given_words import single_words
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
-from kinesic_server.speech.word_times import fit_times
 from kinesic_training.corpus import SAMPLE_RATE, Split, Take
 from kinesic_training.preparing import openpose
 from kinesic_training.preparing.body import conform
 from kinesic_training.preparing.finding import Recording
+from kinesic_training.speech_files import is_timed, read_speech, read_transcript
 
 _SHORTEST_S = 1
 _LEAST_OVERLAP = 0.6
 """Below this, the files are of different takes, or the frame rate is out by a factor of two."""
 _MOST_GLITCHES = 0.2
 _MOST_LOST = 0.5
-_WORDS_OVERRUN_S = 1
 _UPPER_BODY = (*angles.TRUNK_BONES, *(side + "Shoulder" for side in SIDES))
 
 
@@ -58,9 +52,7 @@ def read_take(
     """Raises InputError for a take that is not fit to learn from."""
     origin, found = recording.origin, Findings(recording.name, split)
     clip = None if recording.motion.suffix == openpose.SUFFIX else read_motion(recording.motion, bone_map)
-    samples, rate = read_audio(recording.audio)
-    if rate < MIN_SAMPLE_RATE:
-        raise InputError(f"its audio has a sample rate of {rate} Hz, below {MIN_SAMPLE_RATE}")
+    samples, rate = read_speech(recording.audio)
     samples = soxr.resample(samples[_span(origin.audio_start_s, origin.length_s, rate)], rate, SAMPLE_RATE)
     samples /= np.abs(samples).max(initial=1)  # Float files may be louder than 16 bits can hold.
     found.audio_s = len(samples) / SAMPLE_RATE
@@ -77,7 +69,10 @@ def read_take(
     if not prosody[:frames, LOUDNESS].any():
         raise InputError("its audio is silent")
     found.seconds = frames / FPS
-    words = _words(recording.transcript, prosody[:, LOUDNESS], found) if recording.transcript else []
+    words: list[Word] = []
+    if recording.transcript:
+        words = read_transcript(recording.transcript, max(found.audio_s, found.motion_s), lambda: prosody[:, LOUDNESS])
+        found.words_aligned = not is_timed(recording.transcript)
     words = [Word(w.text, w.start_s, min(w.end_s, found.seconds)) for w in words if w.start_s < found.seconds]
     found.words = len(words)
     samples = samples[: frames * SAMPLE_RATE // FPS]
@@ -123,13 +118,3 @@ def _keypoints(run: Path, fps: float | None, found: Findings) -> Floats:
     if found.lost_joints > _MOST_LOST:
         raise InputError(f"the pose estimator lost {found.lost_joints:.0%} of its joints")
     return openpose.at_30_fps(numbers / found.keypoint_fps, keypoints, _shared_frames(found))
-
-
-def _words(path: Path, loudness: Floats, found: Findings) -> list[Word]:
-    if path.suffix.lower() not in TIMED_SUFFIXES:
-        found.words_aligned = True
-        return fit_times(parse_text(read_text(path)).words, loudness)
-    entries = read_words(path)
-    if entries[-1].start_s > max(found.audio_s, found.motion_s) + _WORDS_OVERRUN_S:
-        raise InputError(f"the words of {path} go on to {entries[-1].end_s:g} s, past the end of the take")
-    return single_words(entries, lambda: loudness)
