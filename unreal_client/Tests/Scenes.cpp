@@ -168,6 +168,7 @@ static void LiveLines()
 {
 	GetMutableDefault<UKinesicSettings>()->DaemonExecutable = FString(TEXT("\"")) + Argument("KinesicDaemon=") + TEXT("\" ");
 	GetMutableDefault<UKinesicSettings>()->DaemonArguments = TEXT("--backend cpu");
+	GetMutableDefault<UKinesicSettings>()->Token = TEXT("sesame");
 	{
 		Game Level(true);
 		UKinesicCharacter& Guard = *Level.Guard;
@@ -253,6 +254,8 @@ static void LiveLines()
 		EXPECT(Level.RunUntil([&] { return Level.Subsystem->IsConnected(); }));
 		Guard.Say(TEXT("Back"));
 		EXPECT(Level.Fires("started Back finished"));
+		Level.Subsystem->Connect(TEXT(FWebSocketsModule::MockLatest.lock()->MockUrl.c_str()), FString());
+		EXPECT(Level.RunUntil([&] { return Logged("needs a token"); }));
 	}
 	EXPECT(waitpid(-1, nullptr, WNOHANG) == -1 && !FTSTicker::GetCoreTicker().Mock && FWebSocketsModule::MockLatest.expired());
 }

@@ -1,11 +1,12 @@
 #include "KinesicDaemonProcess.h"
 
+#include "HAL/PlatformMisc.h"
 #include "KinesicText.h"
 #include "Misc/Paths.h"
 
 #if PLATFORM_DESKTOP
 
-FKinesicDaemonProcess::FKinesicDaemonProcess(const FString& Executable, const FString& Arguments)
+FKinesicDaemonProcess::FKinesicDaemonProcess(const FString& Executable, const FString& Arguments, const FString& Token)
 {
 	// Windows' "Copy as path" adds quotes.
 	const FString Project = FPaths::ConvertRelativePathToFull(FPaths::ProjectDir());
@@ -13,7 +14,11 @@ FKinesicDaemonProcess::FKinesicDaemonProcess(const FString& Executable, const FS
 	const FString Line = FString(TEXT("serve --port 0 --exit-with-parent ")) + Arguments;
 	if (FPlatformProcess::CreatePipe(PipeOut, PipeIn))
 	{
+		// Any program can read a command line, so the daemon inherits its token instead.
+		const FString Before = FPlatformMisc::GetEnvironmentVariable(TEXT("KINESIC_TOKEN"));
+		FPlatformMisc::SetEnvironmentVar(TEXT("KINESIC_TOKEN"), *Token);
 		Process = FPlatformProcess::CreateProc(*Path, *Line, false, true, true, nullptr, 0, nullptr, PipeIn);
+		FPlatformMisc::SetEnvironmentVar(TEXT("KINESIC_TOKEN"), *Before);
 	}
 	if (!Process.IsValid())
 	{
@@ -56,7 +61,7 @@ bool FKinesicDaemonProcess::Poll()
 
 #else
 
-FKinesicDaemonProcess::FKinesicDaemonProcess(const FString& Executable, const FString& Arguments)
+FKinesicDaemonProcess::FKinesicDaemonProcess(const FString& Executable, const FString& Arguments, const FString& Token)
 	: Output(TEXT("this platform cannot start programs"))
 {
 }

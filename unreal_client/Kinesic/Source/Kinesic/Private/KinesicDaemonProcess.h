@@ -7,7 +7,7 @@
 class FKinesicDaemonProcess
 {
 public:
-	FKinesicDaemonProcess(const FString& Executable, const FString& Arguments);
+	FKinesicDaemonProcess(const FString& Executable, const FString& Arguments, const FString& Token);
 	FKinesicDaemonProcess(const FKinesicDaemonProcess&) = delete;
 	~FKinesicDaemonProcess();
 

@@ -25,7 +25,7 @@ void FKinesicLink::Connect(const FString& InUrl, const FString& InToken)
 void FKinesicLink::StartDaemon(const FString& Executable, const FString& Arguments)
 {
 	Connect(FString(), Token);
-	Daemon = std::make_unique<FKinesicDaemonProcess>(Executable, Arguments);
+	Daemon = std::make_unique<FKinesicDaemonProcess>(Executable, Arguments, Token);
 }
 
 void FKinesicLink::StopDaemon()
