@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinesic.errors import InputError
+from kinesic.formats import check_unpacked
 
 VERTICES = 34962
 INDICES = 34963
@@ -65,6 +66,14 @@ class Glb:
         items.append(item)
         return len(items) - 1
 
+    def add_view(self, data: bytes, **fields: int) -> int:
+        """Store bytes and give the index of their buffer view, which also gets these fields."""
+        check_unpacked(len(self.binary) + len(data))
+        self.binary += bytes(-len(self.binary) % 4) + data
+        self.document["buffers"] = [{"byteLength": len(self.binary)}]
+        place = {"buffer": 0, "byteOffset": len(self.binary) - len(data), "byteLength": len(data)}
+        return self.add("bufferViews", place | fields)
+
     def add_accessor(self, values: NDArray[Any], target: int | None = None) -> int:
         """Store (N,), (N, 2..4) or (N, 4, 4) values and give their accessor's index. Matrices go column by column.
 
@@ -72,15 +81,11 @@ class Glb:
         """
         if values.dtype.kind == "f":
             values = values.astype(np.float32)
-        self.binary += bytes(-len(self.binary) % 4)
-        view = {"buffer": 0, "byteOffset": len(self.binary), "byteLength": values.nbytes}
-        self.binary += values.tobytes()
-        self.document.setdefault("buffers", [{}])[0]["byteLength"] = len(self.binary)
         columns = values.reshape(len(values), -1)
         return self.add(
             "accessors",
             {
-                "bufferView": self.add("bufferViews", view | ({"target": target} if target else {})),
+                "bufferView": self.add_view(values.tobytes(), **({"target": target} if target else {})),
                 "componentType": _COMPONENT_TYPES[values.dtype.name],
                 "type": _TYPES[values.shape[1:]],
                 "count": len(values),

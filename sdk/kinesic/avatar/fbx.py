@@ -146,9 +146,7 @@ class Scene:
             surface: dict[str, Any] = {"metallicFactor": 0, "roughnessFactor": 0.8, "baseColorFactor": [*colour, 1]}
             material = {"name": record.values[1], "pbrMetallicRoughness": surface}
             if "DiffuseColor" in textures and (image := self._image(textures["DiffuseColor"])):
-                source = glb.add(
-                    "images", {"bufferView": gltf.add_view(glb, image), "mimeType": gltf.image_type(image)}
-                )
+                source = glb.add("images", {"bufferView": glb.add_view(image), "mimeType": gltf.image_type(image)})
                 surface["baseColorTexture"] = {"index": glb.add("textures", {"source": source})}
                 del surface["baseColorFactor"]
                 if textures.keys() & {"TransparentColor", "TransparencyFactor"}:

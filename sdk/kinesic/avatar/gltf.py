@@ -44,13 +44,6 @@ def view_bytes(buffer: bytes | bytearray, view: dict[str, Any]) -> bytes:
     return bytes(buffer[start : start + view["byteLength"]])
 
 
-def add_view(glb: Glb, data: bytes) -> int:
-    check_unpacked(len(glb.binary) + len(data))
-    glb.binary += bytes(-len(glb.binary) % 4) + data
-    glb.document["buffers"] = [{"byteLength": len(glb.binary)}]
-    return glb.add("bufferViews", {"buffer": 0, "byteOffset": len(glb.binary) - len(data), "byteLength": len(data)})
-
-
 def self_contained(source: Glb, folder: Path) -> Glb:
     """Gather buffers and images into one binary chunk, and undo meshoptimizer's compression, which importers refuse."""
     glb = Glb(document := source.document)
@@ -63,15 +56,15 @@ def self_contained(source: Glb, folder: Path) -> Glb:
     for view in document.pop("bufferViews", []):
         packed = view.get("extensions", {}).get(MESHOPT)
         data = view_bytes(buffers[(packed or view)["buffer"]], packed or view)
-        add_view(glb, _unpacked(data, packed) if packed else data)
-        document["bufferViews"][-1].update({key: view[key] for key in ("byteStride", "target") if key in view})
+        kept = {key: view[key] for key in ("byteStride", "target") if key in view}
+        glb.add_view(_unpacked(data, packed) if packed else data, **kept)
     for listing in ("extensionsUsed", "extensionsRequired"):
         if names := [name for name in document.pop(listing, []) if name != MESHOPT]:
             document[listing] = names
     for image in document.get("images", []):
         if "uri" in image:
             data = _fetch(image.pop("uri"), folder)
-            image.update(bufferView=add_view(glb, data), mimeType=image_type(data) or "image/png")
+            image.update(bufferView=glb.add_view(data), mimeType=image_type(data) or "image/png")
     return glb
 
 

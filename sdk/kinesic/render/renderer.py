@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinesic import quat
-from kinesic.arrays import Floats
+from kinesic.arrays import Floats, blocks
 from kinesic.avatar import Avatar
 from kinesic.errors import InputError
 from kinesic.humanoid import BONES
@@ -24,7 +24,6 @@ View = str | tuple[float, float]
 _LIGHT = quat.normalise(np.array([-0.45, 0.55, 0.7]))
 _LIGHT_AXES = to_matrix(quat.between(_LIGHT, np.array([0.0, 0, 1])))
 _SHADOW_PX = 768
-_POSES_AT_ONCE = 300
 _BACKDROP = np.array([[0.36, 0.41, 0.48], [0.17, 0.2, 0.25]])
 _DISTANCE = 6.0
 """Of the camera, in halves of the picture's height."""
@@ -44,15 +43,15 @@ class Renderer:
         """Raise the top of the picture, if need be, to take in the hands in all of these (T, 55, 4) poses."""
         rig = self._rig
         hands = [node for bone, node in rig.nodes.items() if bone.endswith(("Hand", "Distal"))]
-        for start in range(0, len(poses), _POSES_AT_ONCE):
-            positions = rig.model_pose(poses[start : start + _POSES_AT_ONCE])[1][:, hands]
+        for block in blocks(len(poses)):
+            positions = rig.model_pose(poses[block])[1][:, hands]
             self._top = max(self._top, quat.rotate(rig.to_gltf, positions)[..., 1].max())
 
     def _posed(self, poses: Floats) -> Iterator[tuple[Floats, dict[str, Floats]]]:
         """For each pose, skinned vertices (V, 6) and the bones' positions, with Y up and the face toward +Z."""
         mesh, rig = self._mesh, self._rig
-        for start in range(0, len(poses), _POSES_AT_ONCE):
-            for matrices in rig.skeleton.matrices(*rig.local_pose(poses[start : start + _POSES_AT_ONCE])):
+        for block in blocks(len(poses)):
+            for matrices in rig.skeleton.matrices(*rig.local_pose(poses[block])):
                 matrices[:, :3] = to_matrix(rig.to_gltf) @ matrices[:, :3]
                 moves = matrices[mesh.joint_nodes] @ mesh.inverse_binds
                 bones = {bone: matrices[node, :3, 3] for bone, node in rig.nodes.items()}

@@ -29,20 +29,8 @@ def write_mp4(path: Path, clip: Clip, avatar: Avatar | None, audio: tuple[Floats
         if audio:
             voice = Path(folder, "voice.raw")
             voice.write_bytes(np.asarray(audio[0], "<f4").tobytes())
-            command += [
-                "-f",
-                "f32le",
-                "-ar",
-                str(audio[1]),
-                "-ac",
-                "1",
-                "-i",
-                str(voice),
-                "-c:a",
-                "aac",
-                "-ar",
-                "48000",
-            ]
+            command += ["-f", "f32le", "-ar", str(audio[1]), "-ac", "1", "-i", str(voice)]
+            command += ["-c:a", "aac", "-ar", "48000"]
         command += ["-c:v", "libx264", "-preset", "veryfast", "-crf", "20", "-pix_fmt", "yuv420p"]
         command += ["-movflags", "+faststart", str(path.absolute())]
         # An encoder that gives up closes the pipe, and its log says why.
