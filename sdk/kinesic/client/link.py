@@ -51,6 +51,7 @@ async def _websocket(url: str, tls: ssl.SSLContext | None) -> AsyncIterator[Pipe
         ping_interval=None,
         open_timeout=None,
         proxy=None,
+        happy_eyeballs_delay=0.25,  # For `localhost`, Windows tries ::1 first and takes seconds to give that up.
     ) as ws:
         yield Pipe(ws.send, ws.recv)
 
