@@ -37,9 +37,15 @@ def inverse(q: Floats) -> Floats:
     return q * np.array([-1, -1, -1, 1], q.dtype)
 
 
+def _length(v: Floats) -> Floats:
+    """Likewise `np.linalg.norm` along the last axis, which is kept."""
+    length: Floats = np.sqrt(np.einsum("...i,...i", v, v))[..., None]
+    return length
+
+
 def normalise(v: Floats) -> Floats:
     """Scale quaternions or vectors to unit length."""
-    unit: Floats = v / np.maximum(np.linalg.norm(v, axis=-1, keepdims=True), 1e-12)
+    unit: Floats = v / np.maximum(_length(v), 1e-12)
     return unit
 
 
@@ -60,7 +66,7 @@ def from_rotvec(rotvec_rad: Floats) -> Floats:
 def to_rotvec(q: Floats) -> Floats:
     """To (..., 3) axes scaled by their angles in radians, the short way round."""
     q = np.where(q[..., 3:] < 0, -q, q)
-    sine = np.maximum(np.linalg.norm(q[..., :3], axis=-1, keepdims=True), 1e-12)
+    sine = np.maximum(_length(q[..., :3]), 1e-12)
     rotvec: Floats = q[..., :3] * (2 * np.arctan2(sine, q[..., 3:]) / sine)
     return rotvec
 

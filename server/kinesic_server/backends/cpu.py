@@ -28,7 +28,7 @@ class CpuGraph:
 
 
 class CpuBackend(Backend):
-    name, max_batch = "cpu", 64
+    name, max_batch = "cpu", 128
 
     def __init__(self, pack: Pack, model: Model) -> None:
         self.encode_graph, self._step = CpuGraph(pack.file(model.encode)), CpuGraph(pack.file(model.step))

@@ -44,6 +44,7 @@ def bench(
         return
     print(f"{'CPU ms per second of motion':<48}{'alone':>8}{'batched':>9}")
     print(f"  {'bake, from samples to rotations':<46}{baking.bake_ms_per_s:8.2f}{baking.bake_batched_ms_per_s:9.2f}")
+    print(f"  {f'bake, lines of {offline.SHORT_LINE_S} s':<54}{baking.bake_short_lines_ms_per_s:9.2f}")
     for name, ms_per_s in baking.other_models_ms_per_s.items():
         print(f"  {'bake with ' + name:<46}{ms_per_s:8.2f}")
     label = "the network alone, in eager PyTorch"

@@ -68,9 +68,13 @@ class Load:
             self.capacity = max(_ALWAYS_ROOM, math.floor(_FULL / (usual_s * _STEPS_PER_S)))
 
     @property
+    def crowded(self) -> bool:
+        return self.share > _FULL / 2
+
+    @property
     def full(self) -> bool:
         # The estimate may be old, or from small batches. With much time to spare, it is not believed.
-        return len(self.places) >= self.capacity and (self._fixed or self.share > _FULL / 2)
+        return len(self.places) >= self.capacity and (self._fixed or self.crowded)
 
     @property
     def _wave(self) -> float:

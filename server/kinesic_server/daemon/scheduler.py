@@ -44,6 +44,11 @@ class Scheduler:
         """Whether live lines wait for a step."""
         return bool(self._deadlines_s)
 
+    @property
+    def _batch_size(self) -> int:
+        """A larger batch costs less for each character, but a new line waits longer for it to end."""
+        return self._engine.max_batch if self._load.crowded else math.ceil(self._engine.max_batch / 2)
+
     def advance(self, character: Character, now_s: float) -> None:
         """Bring a character up to date, and book its next step if it needs one."""
         if character.advance(now_s):
@@ -77,8 +82,8 @@ class Scheduler:
         """Run one batch. Returns those whose lines started with it, which should not wait for the others."""
         due = sorted(self._deadlines_s, key=self._deadlines_s.__getitem__)
         # A line's first frames go in a small, quick batch. Other batches are of even size, as each has a fixed cost.
-        starting = list(takewhile(lambda character: not character.playing[-1].started, due[: self._engine.max_batch]))
-        batch = starting or due[: math.ceil(len(due) / math.ceil(len(due) / self._engine.max_batch))]
+        starting = list(takewhile(lambda character: not character.playing[-1].started, due[: self._batch_size]))
+        batch = starting or due[: math.ceil(len(due) / math.ceil(len(due) / self._batch_size))]
         # First steps cost several times as much as the rest, and say little about how many characters fit.
         self._load.steps += 0 if starting else len(batch)
         with self._load.aside() if starting else nullcontext():
@@ -129,7 +134,7 @@ class Scheduler:
         """The first that can go on, up to a batch. Those behind them are not looked at, as there may be thousands."""
         ready, kept, seen = list[_Bake](), [], 0
         for bake in self._bakes:
-            if len(ready) == self._engine.max_batch:
+            if len(ready) == min(self._batch_size, _BAKE_STEPS):
                 break
             line, seen = bake.line, seen + 1
             if bake.character.lines.get(line.name) is line and line.ready and line.speech:
