@@ -13,6 +13,9 @@ from kinesic.errors import InputError, LimitError
 
 Encoding = Literal["pcm16", "float32", "mulaw", "alaw"]
 
+AUDIO_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".opus", ".mp3")
+"""The most trusted first."""
+
 MIN_SAMPLE_RATE = 8_000
 MAX_SAMPLE_RATE = 384_000
 """What a line can have."""

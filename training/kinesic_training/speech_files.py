@@ -13,8 +13,6 @@ from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_words
 from kinesic_server.speech.given_words import single_words
 from kinesic_server.speech.word_times import fit_times
 
-AUDIO_SUFFIXES = (".wav", ".flac", ".aif", ".aiff", ".ogg", ".opus", ".mp3")
-"""The most trusted first."""
 _WORDS_OVERRUN_S = 1
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from kinesic.audio import AUDIO_SUFFIXES
 from kinesic.direction import Direction
 from kinesic.errors import InputError
 from kinesic.formats import read_text
@@ -20,7 +21,7 @@ from kinesic_server.baking.transcripts import WORD_SUFFIXES
 MAX_SEED = 2**32 - 1
 COLUMNS = ("id", "text", "audio", "words", "speaker", "seed", *Direction.model_fields)
 _FILE_KINDS = (
-    dict.fromkeys((".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff"), "audio")
+    dict.fromkeys(AUDIO_SUFFIXES, "audio")
     | dict.fromkeys((".txt", ".lab"), "text")
     | dict.fromkeys(WORD_SUFFIXES, "words")
 )

@@ -1,14 +1,16 @@
 """Word vectors, and the features that a model reads for each word."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from kinesic.arrays import Bools, Floats, Ints
+from kinesic.arrays import Floats, Ints
 from kinesic_server.speech.tables import pack_names, read_tables, unpack_names, write_tables
 from kinesic_server.speech.text import Ending, ending, spelling, syllables
 
@@ -20,6 +22,7 @@ VECTOR_LENGTH = 4.0
 _FORMAT = "kinesic-lexicon/1"
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SUFFIXES = ("'s", "'ll", "'d", "'ve", "'re", "s", "es", "ed", "ing", "ly", "er", "est", "ness", "ish")
+_MARKS = [[kind == mark for mark in Ending if mark != Ending.NONE] for kind in Ending]
 _DRAWN_OUT = re.compile(r"(.)\1{2,}")
 
 
@@ -45,22 +48,25 @@ class Lexicon:
 
     def features(self, words: Sequence[str]) -> Floats:
         """float32 (words, WORD_FEATURES) for the words of one line, in order: the vector, then values from 0 to 1."""
-        rows = self._find(words)
-        endings = np.array([ending(word) for word in words], int)
-        since_clause, until_clause = _distances(endings != Ending.NONE)
-        since_sentence, until_sentence = _distances(endings >= Ending.STOP)
-        sentence_ending = endings[np.arange(len(words)) + until_sentence]
-        columns: list[ArrayLike] = [
-            rows >= 0,
-            np.where(rows >= 0, np.log1p(rows.clip(0) / 20) / 7, 1).clip(max=1),  # Rare words take the stress.
-            [min(syllables(word), 5) / 5 for word in words],
-            [word.isupper() and len(spelling(word).partition("'")[0]) > 1 for word in words],
-            *(endings == kind for kind in Ending if kind != Ending.NONE),
-            sentence_ending == Ending.QUESTION,
-            sentence_ending == Ending.EXCLAMATION,
-            *(1 / (1 + distance) for distance in (since_clause, until_clause, since_sentence, until_sentence)),
-        ]
-        return np.column_stack([VECTOR_LENGTH * self._unit_vectors(rows), *columns]).astype(np.float32)
+        # Word by word, since most lines are too short to repay NumPy's fixed costs.
+        rows, endings = self._find(words), [ending(word) for word in words]
+        in_clause = _distances([kind != Ending.NONE for kind in endings])
+        in_sentence = _distances([kind >= Ending.STOP for kind in endings])
+        features = np.empty((len(words), WORD_FEATURES), np.float32)
+        features[:, :VECTOR_SIZE] = VECTOR_LENGTH * self._unit_vectors(rows)
+        for index, (word, row) in enumerate(zip(words, rows.tolist(), strict=True)):
+            sentence_ending = endings[index + in_sentence[index][1]]
+            features[index, VECTOR_SIZE:] = (
+                row >= 0,
+                min(math.log1p(row / 20) / 7, 1) if row >= 0 else 1,  # Rare words take the stress.
+                min(syllables(word), 5) / 5,
+                word.isupper() and len(spelling(word).partition("'")[0]) > 1,
+                *_MARKS[endings[index]],
+                sentence_ending == Ending.QUESTION,
+                sentence_ending == Ending.EXCLAMATION,
+                *(1 / (1 + distance) for distance in in_clause[index] + in_sentence[index]),
+            )
+        return features
 
     def _find(self, words: Sequence[str]) -> Ints:
         rows = self._rows
@@ -74,7 +80,7 @@ class Lexicon:
 
     def _unit_vectors(self, rows: Ints) -> Floats:
         vectors = self._vectors[rows].astype(np.float32) * (rows >= 0)[:, None]
-        unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+        unit: Floats = vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=1, keepdims=True)), 1)
         return unit
 
 
@@ -98,9 +104,7 @@ def _forms(word: str) -> Iterator[str]:
     yield word.rpartition("-")[2]
 
 
-def _distances(ends: Bools) -> tuple[Ints, Ints]:
+def _distances(ends: list[bool]) -> list[tuple[int, int]]:
     """For each word, how many words of its group come before it and after it. `ends` marks each group's last."""
-    index = np.arange(len(ends))
-    bounds = np.concatenate([[-1], np.flatnonzero(ends[:-1]), [len(ends) - 1]])
-    group = np.searchsorted(bounds, index)
-    return index - bounds[group - 1] - 1, bounds[group] - index
+    bounds = [0, *(index for index, last in enumerate(ends[:-1], 1) if last), len(ends)]
+    return [(index - first, stop - index - 1) for first, stop in pairwise(bounds) for index in range(first, stop)]

@@ -43,18 +43,17 @@ class Contexts:
     def of(cls, lines: Sequence[Sequence[str]], lexicon: Lexicon) -> Self:
         """The words of all the lines, in order."""
         found = lexicon.vectors([word for line in lines for word in line])
-        endings = np.array([kind for line in lines for kind in _endings(line)])
-        index = np.arange(len(endings))
-        closes = endings != Ending.NONE
-        opens = closes[index - 1]
-        stops = np.flatnonzero(endings >= Ending.STOP)
-        mood = endings[stops[np.searchsorted(stops, index)]]
+        endings = [kind for line in lines for kind in _endings(line)]
+        rows, forms, mood = [], [], Ending.STOP
+        for index in reversed(range(len(endings))):
+            opens, closes = endings[index - 1] != Ending.NONE, endings[index] != Ending.NONE
+            mood = endings[index] if endings[index] >= Ending.STOP else mood
+            rows.append((index, -1 if opens else index - 1, -1 if closes else index + 1))
+            forms.append((opens, closes, mood == Ending.QUESTION, mood == Ending.EXCLAMATION))
         # The edge of a clause is a neighbour too, with a direction of its own.
         vectors = np.zeros((len(found) + 1, found.shape[1] + 1), np.float32)
         vectors[:-1, :-1], vectors[-1, -1] = found, 1
-        rows = np.column_stack([index, np.where(opens, -1, index - 1), np.where(closes, -1, index + 1)])
-        forms = np.column_stack([opens, closes, mood == Ending.QUESTION, mood == Ending.EXCLAMATION])
-        return cls(vectors, rows, forms.astype(np.float32))
+        return cls(vectors, np.array(rows[::-1]), np.array(forms[::-1], np.float32))
 
     @classmethod
     def among(cls, line: Sequence[str], words: Ints, lexicon: Lexicon) -> Self:

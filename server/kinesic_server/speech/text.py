@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from kinesic.script import HAN, HIRAGANA, KATAKANA, SPELLING
 
-_per_word = lru_cache(maxsize=4096)
+per_word = lru_cache(maxsize=4096)
 
 _HANGUL = "\uac00-\ud7a3"
 _TITLES = frozenset({"mr", "mrs", "ms", "dr", "st", "sgt", "lt", "capt", "prof", "vs", "e.g", "i.e"})
@@ -42,7 +42,7 @@ def spelling(word: str) -> str:
     return _split(word)[0]
 
 
-@_per_word
+@per_word
 def ending(word: str) -> Ending:
     """The strongest break that a word's punctuation marks."""
     letters, marks = _split(word)
@@ -51,7 +51,7 @@ def ending(word: str) -> Ending:
     return next((kind for kind, pattern in _ENDINGS if pattern.search(marks)), Ending.NONE)
 
 
-@_per_word
+@per_word
 def syllables(word: str) -> int:
     """A guess from the spelling, in any script. It is at least 1."""
     letters = spelling(word)
@@ -62,7 +62,7 @@ def syllables(word: str) -> int:
     return max(count, 1)
 
 
-@_per_word
+@per_word
 def _split(word: str) -> tuple[str, str]:
     plain = unicodedata.normalize("NFKC", word).replace("\u2019", "'").lower()
     found = SPELLING.search(plain)

@@ -8,7 +8,7 @@ from kinesic.arrays import Floats, Ints
 from kinesic.humanoid import FPS
 from kinesic.timing import Word
 from kinesic_server.arrays import padded, windows
-from kinesic_server.speech.text import Ending, ending, spelling, syllables
+from kinesic_server.speech.text import Ending, ending, per_word, spelling, syllables
 
 # A least-squares fit to the recipe's synthetic speech: a constant, a syllable, a letter, and ending a clause.
 _WORD_S = np.array([0.04, 0.04, 0.048, 0.17])
@@ -60,13 +60,17 @@ def is_silent(loudness: Floats) -> bool:
 
 def _describe(words: Sequence[str]) -> tuple[Ints, Ints, Floats]:
     """Each word's ending, syllables and usual length in seconds."""
-    endings = np.array([ending(word) for word in words], int)
-    beats = np.array([syllables(word) for word in words], int)
-    spellings = [spelling(word) for word in words]
+    endings, beats, lengths_s = np.array([_describe_word(word) for word in words]).reshape(-1, 3).T
+    return endings.astype(int), beats.astype(int), lengths_s
+
+
+@per_word
+def _describe_word(word: str) -> tuple[int, int, float]:
+    kind, beats, text = ending(word), syllables(word), spelling(word)
     # A digit or a Chinese character takes as long to say as a few letters.
-    dense = np.array([not text.isascii() or text[:1].isdecimal() for text in spellings], bool)
-    letters = np.clip([len(text) for text in spellings], 2.5 * beats * dense, 8 * beats)
-    return endings, beats, np.column_stack([np.ones(len(words)), beats, letters, endings != Ending.NONE]) @ _WORD_S
+    dense = not text.isascii() or text[:1].isdecimal()
+    letters = min(max(len(text), 2.5 * beats * dense), 8 * beats)
+    return kind.value, beats, float(_WORD_S @ [1, beats, letters, kind != Ending.NONE])
 
 
 def _timed(words: Sequence[str], starts_s: Floats, ends_s: Floats) -> list[Word]:
@@ -92,17 +96,18 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     total = len(spoken)
     frames_a_second = total / lengths_s.sum()
     lengths, long_words = frames_a_second * lengths_s, lengths_s > _SHORT_WORD_S
-    final_lengths = lengths + frames_a_second * _WORD_S[-1] * (endings == Ending.NONE)
+    unmarked = endings == Ending.NONE.value
+    final_lengths = lengths + frames_a_second * _WORD_S[-1] * unmarked
     level = padded(loudness[spoken], 1, 1)
     pause = padded(spoken[1:] - spoken[:-1] - 1, 1, 1)
-    pause_size = np.log1p(pause.clip(max=FPS))
+    pause_size = np.log1p(np.minimum(pause, FPS))
     pause_gain = pause_size * _PAUSE_GAIN[:, None] - (pause == 0) * _NO_PAUSE[:, None]
     join_cost = _LOUD_JOIN * (level[1:] + level[:-1]) / 2 - pause_gain
     # Speakers seldom pause after a short word such as "the", and they draw out the word before a pause.
-    kinds = np.where((endings == Ending.NONE) & long_words, len(Ending), endings)
+    kinds = np.where(unmarked & long_words, len(Ending), endings)
     drawn_out = np.array([pause < 2 * _PAUSE_FRAMES, pause >= 2 * _PAUSE_FRAMES], float)
-    usual_lengths = np.column_stack([lengths, final_lengths])
-    peaks, beat_costs = _BEAT * np.append(0, np.cumsum(_peaks(loudness)[spoken])), _BEAT * beats
+    usual_lengths = np.array([lengths, final_lengths]).T
+    peaks, beat_costs = _BEAT * padded(_peaks(loudness)[spoken], 1, 0).cumsum(), _BEAT * beats
     # A path that runs ahead has gained from more pauses. Unless that is taken back, the band follows it and is lost.
     usual_gain = np.sort(_PAUSE_GAIN[kinds])[-max(int(np.count_nonzero(pause)), 1) :].mean()
     gains_passed = _TAKEN_BACK * usual_gain * np.cumsum(pause_size)
@@ -115,11 +120,11 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     costs_before = windows(costs, total + 1)
     peaks_before = windows(padded(peaks, reach, 0), total + 1)
     costs[reach] = 0
-    first, stop, trail = 0, 1, []
+    first, stop, trail, every_span = 0, 1, [], np.arange(reach, 0.0, -1)[:, None]
     for word, most in enumerate(longest.tolist()):
         ends = slice(first + 1, min(stop + most, total - len(lengths) + word + 2))
         spans = slice(reach - most, reach)
-        length_costs = _length_cost(np.arange(most, 0, -1)[:, None], usual_lengths[word])
+        length_costs = _length_cost(every_span[spans], usual_lengths[word])
         options = length_costs @ drawn_out[:, ends]
         options += costs_before[spans, ends]
         unmatched = peaks[ends] - beat_costs[word] - peaks_before[spans, ends]
@@ -144,7 +149,7 @@ def _search(endings: Ints, beats: Ints, lengths_s: Floats, loudness: Floats, spo
     return np.array(edges[::-1])
 
 
-def _length_cost(spans: Ints, usual: Floats) -> Floats:
+def _length_cost(spans: Ints | Floats, usual: Floats) -> Floats:
     cost: Floats = np.log(spans / usual) ** 2 / (2 * _SPREAD**2)
     return cost
 

@@ -8,6 +8,7 @@ import soxr
 from rich.progress import track
 
 from kinesic.arrays import Floats
+from kinesic.audio import AUDIO_SUFFIXES
 from kinesic.humanoid import FPS
 from kinesic.motion_files import MOTION_SUFFIXES, distinct_takes, read_motions
 from kinesic.rig.mapping import bone_map_in
@@ -22,7 +23,6 @@ from kinesic_training.pairing.graph import MotionGraph
 from kinesic_training.pairing.search import walk
 from kinesic_training.pairing.speech import Recording, compose, read_recordings
 from kinesic_training.recipe import Recipe, find_files
-from kinesic_training.speech_files import AUDIO_SUFFIXES
 
 AUTHORED = pack.Source(
     name="Key poses, hand shapes and talk phrases", licence="Apache-2.0", credit="Kinesic", commercial_use=True

@@ -10,8 +10,8 @@ from kinesic_server.paper import vocabulary
 from kinesic_server.paper.feed import KIND
 from kinesic_server.paper.sentences import MAX_TOKENS, PLACE_SIZE
 from kinesic_training.authoring.phrases import READY
+from kinesic_training.exporting import write_graph, write_step
 from kinesic_training.paper.network import Model
-from kinesic_training.transformer.export import write_graph, write_step
 
 
 def example_inputs(model: Model, batch: int) -> tuple[dict[str, Tensor], dict[str, Tensor]]:

@@ -6,12 +6,13 @@ from typing import Self
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from kinesic_server import angles, graphs
 from kinesic_server.paper.sentences import MAX_FRAMES, MAX_TOKENS, PLACE_SIZE
 from kinesic_training.authoring.posing import REST
+from kinesic_training.exporting import write_weights
 from kinesic_training.recipe import Paper
 from kinesic_training.transformer.layers import HEADS, KEY_SIZE, Attention, mlp
 
@@ -89,9 +90,7 @@ class Model(nn.Module):
         self.parking = nn.Buffer(arms, persistent=False)
 
     def save(self, path: Path) -> None:
-        weights = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
-        shape = self.settings.model_dump_json(include={"width", "layers"})
-        path.write_bytes(save(weights, {"shape": shape}))
+        write_weights(self, path, "shape", self.settings.model_dump_json(include={"width", "layers"}))
 
     @classmethod
     def load(cls, path: Path) -> Self:

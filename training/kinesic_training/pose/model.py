@@ -5,17 +5,17 @@ from typing import Self
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from kinesic_server import graphs, pack
 from kinesic_server.pose import feed
 from kinesic_server.pose.spectrogram import BANDS, CHUNKS, POSTURES_PER_S
 from kinesic_server.pose.structure import LONGEST_SENTENCE
+from kinesic_training.exporting import write_graph, write_step, write_weights
 from kinesic_training.pose.lift import Lift
 from kinesic_training.pose.network import Network, network_for, one_hot
 from kinesic_training.recipe import PoseShape, Shape
-from kinesic_training.transformer.export import write_graph, write_step
 
 NAME = "pose"
 RANDOM_SIZE = graphs.RANDOM_SIZE + 1
@@ -29,11 +29,7 @@ class PoseModel(nn.Module):
         self.shape, self.network, self.lift = shape, network, lift
 
     def save(self, path: Path) -> None:
-        weights = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
-        # One note, since safetensors writes several in no fixed order.
-        path.write_bytes(
-            save(weights, {"shapes": f"{self.shape.model_dump_json()}\n{self.lift.shape.model_dump_json()}"})
-        )
+        write_weights(self, path, "shapes", f"{self.shape.model_dump_json()}\n{self.lift.shape.model_dump_json()}")
 
     @classmethod
     def load(cls, path: Path) -> Self:

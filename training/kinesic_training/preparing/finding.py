@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kinesic.audio import AUDIO_SUFFIXES
 from kinesic.errors import InputError
 from kinesic.motion_files import MOTION_SUFFIXES
 from kinesic_server.baking.transcripts import TIMED_SUFFIXES
 from kinesic_training.preparing import openpose
 from kinesic_training.preparing.corpora import BEAT, Catalogue, Origin
-from kinesic_training.speech_files import AUDIO_SUFFIXES
 
 TRANSCRIPT_SUFFIXES = (*TIMED_SUFFIXES, ".txt", ".lab")
 """The most trusted first."""

@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from kinesic_server import angles, graphs
 from kinesic_server.graphs import PATIENCE_STEPS
 from kinesic_server.speech.prosody import LOUDNESS, SPEAKING, VOICING
+from kinesic_training.exporting import write_weights
 from kinesic_training.movements import ARMS
 from kinesic_training.recipe import Shape
 from kinesic_training.transformer.layers import KEY_SIZE
@@ -69,8 +70,7 @@ class Model(nn.Module):
         self.reach = nn.Buffer(torch.kron(torch.eye(2), carries), persistent=False)
 
     def save(self, path: Path) -> None:
-        weights = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
-        path.write_bytes(save(weights, {"shape": self.shape.model_dump_json()}))
+        write_weights(self, path, "shape", self.shape.model_dump_json())
 
     @classmethod
     def load(cls, path: Path) -> Self:
