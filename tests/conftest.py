@@ -19,7 +19,9 @@ def shared_data():
 @pytest.fixture(scope="module")
 def daemon():
     """A daemon on free loopback ports, with the default pack: its `url`, `http_url` and `zmq_url`."""
-    from kinesic_server.daemon.server import Settings, serving_in_thread
+    from threaded_daemon import serving_in_thread
+
+    from kinesic_server.daemon.server import Settings
     from kinesic_server.engine import open_engine
 
     with serving_in_thread(open_engine(backend="cpu"), Settings(port=0, zmq="tcp://127.0.0.1:0")) as addresses:

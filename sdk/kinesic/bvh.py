@@ -4,6 +4,7 @@ import io
 import json
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -126,9 +127,14 @@ def _parse_hierarchy(text: str) -> tuple[Skeleton, list[tuple[int, str, int]]]:
     return Skeleton.from_offsets(tuple(names), tuple(parents), np.array(offsets)), channels
 
 
+@cache
+def _humanoid_rig() -> Retargeter:
+    return Retargeter(humanoid_skeleton(), INDEX)
+
+
 def encode(clip: Clip, rig: Retargeter | None = None, joints: frozenset[int] = frozenset()) -> bytes:
     """BVH in centimetres with Y up, whose zero pose is the rest pose of `rig`. `joints` are its further bones."""
-    rig = rig or Retargeter(humanoid_skeleton(), INDEX)
+    rig = rig or _humanoid_rig()
     skeleton = rig.skeleton
     wanted = [*rig.nodes.values(), *joints] if joints else [n for n, name in enumerate(skeleton.names) if name]
     trunk = skeleton.shared_path(wanted) or skeleton.shared_path(list(rig.nodes.values()))

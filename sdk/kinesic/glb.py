@@ -81,18 +81,16 @@ class Glb:
         """
         if values.dtype.kind == "f":
             values = values.astype(np.float32)
-        columns = values.reshape(len(values), -1)
-        return self.add(
-            "accessors",
-            {
-                "bufferView": self.add_view(values.tobytes(), **({"target": target} if target else {})),
-                "componentType": _COMPONENT_TYPES[values.dtype.name],
-                "type": _TYPES[values.shape[1:]],
-                "count": len(values),
-                "min": columns.min(0).tolist(),
-                "max": columns.max(0).tolist(),
-            },
-        )
+        accessor = {
+            "bufferView": self.add_view(values.tobytes(), **({"target": target} if target else {})),
+            "componentType": _COMPONENT_TYPES[values.dtype.name],
+            "type": _TYPES[values.shape[1:]],
+            "count": len(values),
+        }
+        if target or values.ndim == 1:  # glTF wants the bounds of positions and of times.
+            columns = values.reshape(len(values), -1)
+            accessor |= {"min": columns.min(0).tolist(), "max": columns.max(0).tolist()}
+        return self.add("accessors", accessor)
 
     def read_accessor(self, index: int) -> NDArray[Any]:
         """The stored values of a dense, uncompressed accessor in buffer 0, shaped as `add_accessor` takes them."""

@@ -7,12 +7,13 @@ from urllib.parse import urlsplit
 
 import pytest
 from deployed import until
+from threaded_daemon import serving_in_thread
 
 import kinesic
 from kinesic.integrations.relay import Relay, Utterance
 from kinesic_server.daemon.core import Core
 from kinesic_server.daemon.load import Load
-from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.daemon.server import Settings
 from kinesic_server.engine import open_engine
 
 

@@ -11,12 +11,13 @@ import msgpack
 import pytest
 from deployed import SECRET, certify, get
 from prometheus_client.parser import text_string_to_metric_families
+from threaded_daemon import serving_in_thread
 from virtual_daemon import Client, World
 
 import kinesic
 from kinesic import tokens
 from kinesic.errors import PackError
-from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.daemon.server import Settings
 from kinesic_server.engine import open_engine
 
 pytestmark = pytest.mark.filterwarnings("ignore:Passing a key")  # As a backend may, with any library.

@@ -7,13 +7,13 @@ from queue import Queue
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from threaded_daemon import serving_in_thread
 
 import kinesic
 from kinesic import protocol
 from kinesic_server.bench.crowd import Tally
 from kinesic_server.bench.machine import daemon_process
 from kinesic_server.cli import main, serve
-from kinesic_server.daemon.server import serving_in_thread
 
 
 def run(*arguments):

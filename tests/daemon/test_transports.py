@@ -8,6 +8,7 @@ import msgpack
 import pytest
 import zmq
 from deployed import get, until
+from threaded_daemon import serving_in_thread
 from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -15,7 +16,7 @@ from websockets.uri import parse_uri
 
 import kinesic
 from kinesic import protocol
-from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.daemon.server import Settings
 from kinesic_server.engine import open_engine
 
 HELLO = msgpack.packb([{"type": "hello", "version": 1}])

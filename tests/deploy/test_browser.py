@@ -5,10 +5,11 @@ import shutil
 import pytest
 from deployed import SECRET, certify
 from playwright.sync_api import expect, sync_playwright
+from threaded_daemon import serving_in_thread
 
 import kinesic
 from kinesic import tokens
-from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.daemon.server import Settings
 from kinesic_server.engine import open_engine
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

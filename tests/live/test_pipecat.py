@@ -24,10 +24,11 @@ from pipecat.services.tts_service import TTSService
 from pipecat.transports.base_output import BaseOutputTransport
 from pipecat.transports.base_transport import TransportParams
 from pipecat.workers.runner import WorkerRunner
+from threaded_daemon import serving_in_thread
 
 import kinesic
 from kinesic.integrations.pipecat import KinesicProcessor
-from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.daemon.server import Settings
 
 pytestmark = pytest.mark.usefixtures("offline")
 RATE = 22050

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 import soundfile
 from playwright.sync_api import expect
+from threaded_daemon import serving_in_thread
 
 import kinesic
 from kinesic import quat
 from kinesic.humanoid import FPS, INDEX
-from kinesic_server.daemon.server import Settings, serving_in_thread
+from kinesic_server.daemon.server import Settings
 from kinesic_server.engine import open_engine
 
 SAMPLE = files("kinesic_server") / "sample"

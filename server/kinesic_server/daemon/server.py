@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Thread
 
 from kinesic.errors import DaemonError, InputError
 from kinesic.protocol import DEFAULT_PORT
@@ -122,24 +121,3 @@ def serve_until(
     # On Windows, ZeroMQ needs a selector loop.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(serve())
-
-
-@contextmanager
-def serving_in_thread(engine: Engine, settings: Settings) -> Iterator[Addresses]:
-    """Serve while the block runs, for a program that is a client too."""
-    ready: Future[Addresses] = Future()
-    stop: Future[None] = Future()
-
-    def serve() -> None:
-        try:
-            serve_until(engine, settings, ready.set_result, stop)
-        except (DaemonError, InputError) as error:
-            ready.set_exception(error)
-
-    thread = Thread(target=serve, name="kinesic-daemon", daemon=True)
-    thread.start()
-    try:
-        yield ready.result()
-    finally:
-        stop.set_result(None)
-        thread.join()
