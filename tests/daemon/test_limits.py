@@ -15,6 +15,7 @@ from virtual_daemon import RATE, Client, World, pcm, run_now
 from kinesic import protocol, tokens
 from kinesic_server.daemon import limits
 from kinesic_server.daemon.core import Core
+from kinesic_server.daemon.load import Load
 
 
 def test_connections_are_limited_and_the_mute_make_room(world, monkeypatch):
@@ -108,6 +109,23 @@ def test_a_full_daemon_refuses_newcomers_and_keeps_the_rest_on_time(slow_world):
     world.core.receive(quiet.peer, msgpack.packb([{"type": "say", "character": "quiet", "line": "b", "text": "Hi."}]))
     run(0.2)
     assert quiet.got("frames", "b")
+
+
+def test_a_crowd_is_not_refused_for_the_passing_cost_of_its_arrival():
+    cpu_s = 0.0
+    load = Load(lambda: cpu_s, 0.0)
+    for window, (places, steps, cost_us) in enumerate(
+        [(80, 40, 694), (160, 160, 228), (240, 320, 191), (320, 500, 180)]
+    ):
+        load.places, load.steps = dict.fromkeys(range(places), 0.0), steps
+        cpu_s += steps * cost_us / 1e6
+        load.measure(0.2 * (window + 1))
+    assert 400 < load.capacity < 0.88 / 1.8e-3
+    for window in range(5, 15):
+        load.steps = 640
+        cpu_s += 640 * 250e-6
+        load.measure(0.2 * window)
+    assert load.full
 
 
 def make_lines_cost(cost_s, world, engine, monkeypatch):

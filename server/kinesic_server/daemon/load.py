@@ -16,6 +16,9 @@ _WINDOW_S = 0.2
 _WINDOWS = 9
 _ALWAYS_ROOM = 16
 """With fewer than this, the fixed cost of a batch hides that of a character."""
+_SURGE, _WITHOUT_ARRIVAL = 1.1, 0.8
+"""While a crowd grows this fast, a fifth of its cost is first gestures and fresh memory, which do not last."""
+_LIKE_CROWD = 0.7
 _WAVE, _LEAST_WAVE = 32, 4
 """So many newcomers at a time, and then only when all are served: a crowd comes in as far as there is time for it."""
 _KEEP_PLACE_S = 5.0
@@ -41,7 +44,9 @@ class Load:
         self.capacity = math.inf if places is None else places
         self._fixed = places is not None
         self._cpu_clock = cpu_clock
-        self._step_costs_s: deque[float] = deque(maxlen=_WINDOWS)
+        self._windows: deque[tuple[int, float]] = deque(maxlen=_WINDOWS)
+        """The size of the crowd in each, and the cost of a step."""
+        self._crowd_before = 0
         self._since = (now_s, cpu_clock())
         self._aside_s = 0.0
 
@@ -61,11 +66,13 @@ class Load:
         moving_s, steps = cpu_s - self._since[1] - self._aside_s, self.steps
         self.share, self._since = moving_s / wall_s, (now_s, cpu_s)
         self._aside_s, self.steps, self.newcomers = 0.0, 0, 0
-        if len(self.places) >= _ALWAYS_ROOM and steps >= _ALWAYS_ROOM and moving_s > 0 and not self._fixed:
-            self._step_costs_s.append(moving_s / steps)
-            # The lower quartile, since a crowd's arrival and other programs' use of the cache only add to a window.
-            usual_s = sorted(self._step_costs_s)[len(self._step_costs_s) // 4]
-            self.capacity = max(_ALWAYS_ROOM, math.floor(_FULL / (usual_s * _STEPS_PER_S)))
+        crowd, before, self._crowd_before = len(self.places), self._crowd_before, len(self.places)
+        if crowd >= _ALWAYS_ROOM and steps >= _ALWAYS_ROOM and moving_s > 0 and not self._fixed:
+            arriving = crowd > _SURGE * before
+            self._windows.append((crowd, moving_s / steps * (_WITHOUT_ARRIVAL if arriving else 1)))
+            # A much smaller crowd had dearer batches. Of the rest the lower quartile, as other programs only add cost.
+            costs_s = sorted(cost_s for size, cost_s in self._windows if size > _LIKE_CROWD * crowd)
+            self.capacity = max(_ALWAYS_ROOM, math.floor(_FULL / (costs_s[len(costs_s) // 4] * _STEPS_PER_S)))
 
     @property
     def crowded(self) -> bool:
