@@ -39,9 +39,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _app(chosen: str) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_root)
+    # NumPy's arrays are small, so its threads would only spin, on cores that the game or PyTorch has better uses for.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if chosen in _BUILT_IN:
-        # The arrays are small, so BLAS threads would only take cores from the game.
-        for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        for variable in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ.setdefault(variable, "1")
         app.command(chosen)(getattr(import_module(f"{__name__}.{chosen}"), chosen))
         return app
