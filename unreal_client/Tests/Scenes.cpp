@@ -173,6 +173,8 @@ static void LiveLines()
 		Game Level(true);
 		UKinesicCharacter& Guard = *Level.Guard;
 		Guard.CharacterName = TEXT("guard");
+		// With some seeds the wave ends with the arm as far out as it is at rest.
+		Guard.Seed = 2;
 		Guard.Style = TEXT("Excited ");
 		Guard.BeginPlay();
 		Guard.SetMood(0.5f, 2, 0);
