@@ -14,8 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -30,6 +30,7 @@ from kinesic.arrays import Floats
 from kinesic.audio import read_audio, to_pcm16
 from kinesic.script import parse_text
 from kinesic.timing import Word
+from kinesic_server.baking.line import delayed
 from kinesic_server.bench.machine import DaemonProcess, daemon_process, describe_machine
 from kinesic_server.speech.prosody import LOUDNESS, prosody_of
 from kinesic_server.speech.word_times import fit_times
@@ -64,10 +65,6 @@ class Line:
     def chunks(self) -> Iterator[bytes]:
         pcm, size = to_pcm16(self.samples), 2 * round(CHUNK_S * self.rate)
         return (pcm[at : at + size] for at in range(0, len(pcm), size))
-
-
-def delayed(words: Sequence[Word], delay_s: float) -> list[Word]:
-    return [replace(word, start_s=word.start_s + delay_s, end_s=word.end_s + delay_s) for word in words]
 
 
 def workloads(folder: Path, minutes: float, count: int) -> dict[str, list[Line]]:

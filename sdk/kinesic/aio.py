@@ -39,10 +39,7 @@ class Line(BaseLine):
         return self
 
     async def __aexit__(self, error_type: object, *_: object) -> None:
-        if error_type:
-            self._state.abandon()
-        else:
-            self._state.close()
+        self._state.leave_block(failed=error_type is not None)
 
     async def push(self, audio: Pcm) -> None:
         self._state.push(audio)

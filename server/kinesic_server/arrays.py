@@ -14,9 +14,7 @@ def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
     """`table`, or a copy lengthened with zeros if it has fewer than `rows` rows."""
     if rows <= len(table):
         return table
-    longer = np.zeros((max(rows, 2 * len(table)), *table.shape[1:]), table.dtype)
-    longer[: len(table)] = table
-    return longer
+    return padded(table, 0, max(rows - len(table), len(table)))
 
 
 def padded(table: NDArray[Any], before: int, after: int) -> NDArray[Any]:

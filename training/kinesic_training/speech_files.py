@@ -9,11 +9,9 @@ from kinesic.errors import InputError
 from kinesic.formats import read_text
 from kinesic.script import parse_text
 from kinesic.timing import Word
-from kinesic_server.baking.transcripts import TIMED_SUFFIXES, read_words
+from kinesic_server.baking.transcripts import TIMED_SUFFIXES, outlast, read_words
 from kinesic_server.speech.given_words import single_words
 from kinesic_server.speech.word_times import fit_times
-
-_WORDS_OVERRUN_S = 1
 
 
 def read_speech(path: Path) -> tuple[Floats, int]:
@@ -33,6 +31,6 @@ def read_transcript(path: Path, length_s: float, loudness: Callable[[], Floats])
     if not is_timed(path):
         return fit_times(parse_text(read_text(path)).words, loudness())
     entries = read_words(path)
-    if entries[-1].start_s > length_s + _WORDS_OVERRUN_S:
+    if outlast(entries, length_s):
         raise InputError(f"the words of {path} go on to {entries[-1].end_s:g} s, past the end of the take")
     return single_words(entries, loudness)

@@ -46,10 +46,7 @@ class Line(BaseLine):
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type:
-            self._state.abandon()
-        else:
-            self._state.close()
+        self._state.leave_block(failed=error_type is not None)
 
     def push(self, audio: Pcm) -> None:
         """Add audio: bytes in the line's encoding, cut anywhere, or an array of floats or int16."""

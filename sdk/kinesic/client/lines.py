@@ -253,7 +253,14 @@ class LineState(Waitable):
             self.check()
             self.send(protocol.Close)
 
-    def abandon(self) -> None:
+    def leave_block(self, failed: bool) -> None:
+        """The end of a `with` block."""
+        if failed:
+            self._abandon()
+        else:
+            self.close()
+
+    def _abandon(self) -> None:
         """Its maker met an exception, or was cancelled, so the rest is not played."""
         self.open = False
         if not self.error:
@@ -265,7 +272,7 @@ class LineState(Waitable):
         try:
             yield
         except BaseException:
-            self.abandon()
+            self._abandon()
             raise
 
 

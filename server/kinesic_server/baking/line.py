@@ -16,10 +16,8 @@ from kinesic.errors import InputError, LimitError
 from kinesic.humanoid import FPS
 from kinesic.rig.takes import MAX_TAKE_S
 from kinesic.timing import Word, frame_count
-from kinesic_server.baking.transcripts import read_words
+from kinesic_server.baking.transcripts import outlast, read_words
 from kinesic_server.engine import Engine, Performer, Speech
-
-_WORDS_OVERRUN_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def prepare(engine: Engine, line: Line) -> Job:
     audio = None
     if line.audio:
         samples, rate = read_audio(line.audio)
-        if words and words[-1].start_s > len(samples) / rate + _WORDS_OVERRUN_S:
+        if words and outlast(words, len(samples) / rate):
             ends = f"at {words[-1].end_s:g} s, but {line.audio} at {len(samples) / rate:.2f} s"
             raise InputError(f"the words of {line.words} end {ends}")
         frames = lead_in + frame_count(len(samples), rate) + tail
@@ -81,12 +79,12 @@ def prepare(engine: Engine, line: Line) -> Job:
         raise LimitError(f"the clip would be longer than the limit of {MAX_TAKE_S // 3600} hours")
     warnings = []
     if line.text is not None or words:
-        warnings = speech.set_text(line.text, _delayed(words, lead_in / FPS) if words else None)
+        warnings = speech.set_text(line.text, delayed(words, lead_in / FPS) if words else None)
     speech.frames = frames
     return Job(engine.performer(line.seed, line.direction), speech, frames, audio, warnings)
 
 
-def _delayed(words: Sequence[Word], delay_s: float) -> list[Word]:
+def delayed(words: Sequence[Word], delay_s: float) -> list[Word]:
     return [replace(word, start_s=word.start_s + delay_s, end_s=word.end_s + delay_s) for word in words]
 
 

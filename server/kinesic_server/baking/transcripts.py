@@ -20,6 +20,7 @@ TIMED_SUFFIXES = (".textgrid", ".tsv", ".json")
 _MAX_SUBTITLE_BYTES = 4 << 20
 _LONGEST_WORD_S = 20
 _LONGEST_CUE_S = 600
+_OVERRUN_S = 1
 _LONGEST_RECOGNISED_S = 2
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _LONGEST_ROW, _TITLE_ROWS = 100_000, 100
@@ -53,6 +54,11 @@ def read_words(path: Path) -> list[Word]:
                     f"{word.text[:40]!r} cannot run from {word.start_s:g} to {word.end_s:g}; times are seconds"
                 )
         return words
+
+
+def outlast(words: list[Word], length_s: float) -> bool:
+    """Whether words go on so far past the end of a recording that they cannot be its own."""
+    return words[-1].start_s > length_s + _OVERRUN_S
 
 
 def _json_entries(text: str) -> list[Any]:

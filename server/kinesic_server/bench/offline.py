@@ -92,8 +92,7 @@ def command_s(pack: Path | None) -> float:
     samples, text = _excerpt(0, COMMAND_LINE_S)
     with tempfile.TemporaryDirectory() as folder:
         soundfile.write(audio := Path(folder, "line.wav"), samples, sample_speech()[1])
-        command = [sys.executable, "-m", "kinesic_server.cli", "bake", "--audio", str(audio)]
-        command += ["--text", text]
+        command = [sys.executable, "-m", "kinesic_server.cli", "bake", "--audio", str(audio), "--text", text]
         command += ["-o", str(audio.with_suffix(".glb")), *(["--pack", str(pack)] if pack else [])]
         return median(
             timeit.repeat(partial(subprocess.run, command, check=True, capture_output=True), number=1, repeat=3)

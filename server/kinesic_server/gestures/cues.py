@@ -64,7 +64,7 @@ class Plan:
         for cue in earlier.taken:
             if cue.tagged and (again := [tag for tag in self._coming if tag.gesture == cue.gesture]):
                 self._coming.remove(min(again, key=lambda tag: abs(tag.stroke_s - cue.stroke_s)))
-        self.taken = sorted(earlier.taken, key=_STROKE_S)
+        self.taken = list(earlier.taken)
         self._unread = bisect(self._words, now_s - _APART_S, key=attrgetter("start_s"))
         self._read_passage()
 

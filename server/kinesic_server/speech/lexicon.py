@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from kinesic import quat
 from kinesic.arrays import Floats, Ints
 from kinesic_server.speech.tables import pack_names, read_tables, unpack_names, write_tables
 from kinesic_server.speech.text import Ending, ending, spelling, syllables
@@ -79,9 +80,7 @@ class Lexicon:
         )
 
     def _unit_vectors(self, rows: Ints) -> Floats:
-        vectors = self._vectors[rows].astype(np.float32) * (rows >= 0)[:, None]
-        unit: Floats = vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=1, keepdims=True)), 1)
-        return unit
+        return quat.normalise(self._vectors[rows].astype(np.float32) * (rows >= 0)[:, None])
 
 
 def _forms(word: str) -> Iterator[str]:
